@@ -1,0 +1,93 @@
+AC_PREREQ([2.69])
+AC_INIT([Torsion], [0.1.0], [], [torsion])
+AC_CONFIG_SRCDIR([src/base/error.c])
+AC_CONFIG_HEADERS([config.h])
+
+dnl NEED(what, Debian package, RHEL package)
+m4_define([NEED], [AC_MSG_ERROR([$1 is missing: install $2 (Debian, Ubuntu) or $3 (RHEL, Fedora)])])
+
+: "${CFLAGS=-O2 -g}"
+AC_PROG_CC([mpicc gcc cc])
+AC_CHECK_TOOL([AR], [ar])
+AC_SEARCH_LIBS([sqrt], [m])
+
+AC_CHECK_HEADER([mpi.h], [], [NEED([MPI], [libopenmpi-dev], [openmpi-devel])])
+AC_SEARCH_LIBS([MPI_File_write_at_all], [mpi], [], [NEED([MPI], [libopenmpi-dev], [openmpi-devel])])
+AC_OPENMP
+AS_IF([test "x$ac_cv_prog_c_openmp" = xunsupported || test "x$enable_openmp" = xno],
+      [NEED([OpenMP], [gcc or libomp-dev], [libgomp])])
+AC_CHECK_HEADER([lapacke.h], [], [NEED([LAPACKE], [liblapacke-dev], [lapack-devel])])
+AC_SEARCH_LIBS([LAPACKE_dstevx], [lapacke openblas flexiblas], [], [NEED([LAPACKE], [liblapacke-dev], [lapack-devel])])
+AC_CHECK_HEADER([zlib.h], [], [NEED([zlib], [zlib1g-dev], [zlib-devel])])
+AC_SEARCH_LIBS([crc32], [z], [], [NEED([zlib], [zlib1g-dev], [zlib-devel])])
+AC_CHECK_HEADER([expat.h], [], [NEED([Expat], [libexpat1-dev], [expat-devel])])
+AC_SEARCH_LIBS([XML_Parse], [expat], [], [NEED([Expat], [libexpat1-dev], [expat-devel])])
+AC_CHECK_HEADERS([mpi-ext.h], [], [], [#include <mpi.h>])
+
+AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests], [CMOCKA=yes], [CMOCKA="no (make check needs libcmocka-dev)"])
+AC_SUBST([CMOCKA])
+
+AC_ARG_WITH([lime], [AS_HELP_STRING([--with-lime=DIR], [use the c-lime installed in DIR for LIME records])],
+            [], [with_lime=no])
+lime=built-in
+AS_IF([test "x$with_lime" != xno], [
+    AS_IF([test "x$with_lime" != xyes], [CPPFLAGS="$CPPFLAGS -I$with_lime/include"; LDFLAGS="$LDFLAGS -L$with_lime/lib"])
+    AC_SEARCH_LIBS([limeCreateReader], [lime], [], [AC_MSG_ERROR([c-lime is missing: no liblime in $with_lime/lib])])
+    AC_DEFINE([HAVE_LIME], [1], [Whether c-lime handles the LIME records.])
+    lime="c-lime ($with_lime)"])
+
+AC_ARG_WITH([simd], [AS_HELP_STRING([--with-simd=LIST],
+            [CPU kernels to build, of avx512, avx2 and vec128 (NEON, SSE2); the widest that fits is chosen at run time])],
+            [SIMD=`echo "$withval" | tr , ' '`],
+            [AC_CHECK_DECL([__x86_64__], [SIMD="avx512 avx2"], [SIMD=vec128])])
+for simd in $SIMD; do
+    AS_CASE([$simd],
+            [avx512], [AC_DEFINE([HAVE_SIMD_AVX512], [1], [Whether the AVX-512 kernels are built.])],
+            [avx2], [AC_DEFINE([HAVE_SIMD_AVX2], [1], [Whether the AVX2 kernels are built.])],
+            [vec128], [AC_DEFINE([HAVE_SIMD_VEC128], [1], [Whether the 128-bit kernels are built.])],
+            [AC_MSG_ERROR([--with-simd takes avx512, avx2 and vec128, not $simd])])
+done
+AC_SUBST([SIMD])
+
+AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
+            [build the CUDA back end with the toolkit in DIR (default: if nvcc is found)])], [], [with_cuda=check])
+AC_ARG_WITH([cuda-arch], [AS_HELP_STRING([--with-cuda-arch=LIST],
+            [GPU architectures, such as 80,90 (default: this machine's GPU, or else 80,90)])], [], [with_cuda_arch=])
+AC_ARG_VAR([NVCC], [CUDA compiler])
+AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags])
+AS_CASE([$with_cuda],
+        [no], [NVCC=],
+        [yes | check], [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:$CUDA_HOME/bin:/usr/local/cuda/bin])],
+        [AC_PATH_PROG([NVCC], [nvcc], [], [$with_cuda/bin])])
+cuda=no
+AS_IF([test -n "$NVCC"], [
+    : "${NVCCFLAGS=-O3}"
+    AS_IF([test -z "$with_cuda_arch"], [with_cuda_arch=`nvidia-smi --query-gpu=compute_cap --format=csv,noheader \
+          2>/dev/null | sed -n 's/^\(@<:@0-9@:>@*\)\.\(@<:@0-9@:>@\)$/\1\2/p' | sort -u | tr '\n' ,`])
+    CUDA_ARCH=`echo "${with_cuda_arch:-80,90}" | sed 's/sm_//g; s/,/ /g'`
+    for arch in $CUDA_ARCH; do
+        AS_IF(["$NVCC" --list-gpu-code | grep -qx "sm_$arch"], [], [AC_MSG_ERROR([$NVCC cannot compile for sm_$arch])])
+    done
+    cuda_top=`"$NVCC" -dryrun -c conftest.cu 2>&1 | sed -n 's/^#\$ TOP=//p'`
+    LDFLAGS="$LDFLAGS -L$cuda_top/lib64 -L$cuda_top/lib"
+    AC_CHECK_LIB([cudart_static], [cudaMallocAsync], [LIBS="-lcudart_static -lstdc++ -ldl -lrt -lpthread $LIBS"],
+                 [NEED([The CUDA runtime], [cuda-toolkit], [cuda-toolkit])], [-lstdc++ -ldl -lrt -lpthread])
+    AC_DEFINE([HAVE_CUDA], [1], [Whether the CUDA back end is built.])
+    cuda="$NVCC, architectures $CUDA_ARCH"],
+    [test "x$with_cuda" != xno && test "x$with_cuda" != xcheck],
+    [NEED([nvcc], [cuda-toolkit], [cuda-toolkit])])
+AC_SUBST([CUDA_ARCH])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_ECHO(["
+$PACKAGE_STRING
+  C compiler    $CC $CFLAGS $OPENMP_CFLAGS
+  CPU kernels   $SIMD
+  CUDA          $cuda
+  LIME records  $lime
+  Libraries     $LIBS
+  Unit tests    $CMOCKA
+  Prefix        $prefix
+"])

@@ -1,0 +1,22 @@
+/* The log. Only the process that is the speaker prints. Each call prints one line and adds its newline. */
+#ifndef TORSION_BASE_LOG_H
+#define TORSION_BASE_LOG_H
+
+#include "base/error.h"
+
+void log_set_speaker(bool speaks);
+
+/* The input's DebugLevel. A negative level silences all but the warnings. */
+void log_set_level(int level);
+bool log_shows(int level);
+
+/* To stdout, from the given DebugLevel on. */
+void log_line(int level, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* To stdout behind "# Notice: ": the run is right, but not done in the way that was asked for. */
+void log_notice(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* To stderr behind "Warning: ": the run goes on, but may not be what the user meant. */
+void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
+
+#endif

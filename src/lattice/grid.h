@@ -1,0 +1,33 @@
+/* The process grid: which box of the lattice each rank owns. Directions 0 to 3 are t, x, y, z. */
+#ifndef TORSION_LATTICE_GRID_H
+#define TORSION_LATTICE_GRID_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { GRID_MAX_EXTENT = 4096, GRID_MAX_LOCAL_VOLUME = 1 << 27 };
+
+typedef struct {
+    MPI_Comm comm;
+    int rank, size;
+    int global[4], local[4], offset[4]; /* extents, and the global coordinates of this rank's first site */
+    int procs[4];
+    int neighbour[4][2]; /* the ranks in the forward (0) and the backward (1) direction */
+    int64_t global_volume;
+    int local_volume;
+} Grid;
+
+/* Collective. procs[mu] ranks go along each direction; where it is 0, the number that gives the least surface is
+ * chosen. All local extents must come out even. The grid works on its own duplicate of comm. */
+Grid grid_create(MPI_Comm comm, const int extents[4], const int procs[4]);
+void grid_destroy(Grid *grid);
+
+/* Collective. Replace each value by its sum, taken in the order of the ranks, or by its maximum. */
+void grid_sum(const Grid *grid, double *values, int count);
+void grid_max(const Grid *grid, double *values, int count);
+
+/* Collective. If `problem` is not NULL on some rank, all ranks fail() with the message of the first such rank. */
+void grid_check(const Grid *grid, const char *problem);
+
+#endif
