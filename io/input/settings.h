@@ -1,0 +1,254 @@
+/* What an input file says, checked and with every default filled in. Directions 0 to 3 are t, x, y, z.
+ * Masses are in the hopping normalisation, as typed: mu is 2 kappa mu, and so on. Precisions bound squared residuals.
+ */
+#ifndef TORSION_IO_INPUT_SETTINGS_H
+#define TORSION_IO_INPUT_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    MAX_MONOMIALS = 30, /* the implicit trace-log terms count */
+    MAX_OPERATORS = 50,
+    MAX_MEASUREMENTS = 20,
+    MAX_TIMESCALES = 10,
+    MAX_RATIONAL_DEGREE = 32,
+    MAX_GUESS_HISTORY = 20,
+    MAX_EXTRA_MASSES = 30,
+    MAX_MULTIGRID_LEVELS = 4,
+    MAX_INPUT_BYTES = 1 << 20,
+    INPUT_NAME_SIZE = 64,
+    INPUT_PATH_SIZE = 1024,
+};
+
+enum { STORE_COUNTER_READIN = -1, TIME_SLICE_DETECT = -1 };
+
+typedef enum { PROGRAM_HMC, PROGRAM_INVERT, PROGRAM_MEASURE } Program;
+typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } BackendChoice;
+typedef enum { START_COLD, START_HOT, START_CONTINUE } StartCondition;
+typedef enum { SOLVER_AUTO, SOLVER_CG, SOLVER_BICGSTAB, SOLVER_MULTIGRID, SOLVER_CGMMS } SolverChoice;
+
+typedef struct {
+    SolverChoice choice;
+    int max_iterations; /* of the chosen solver: a limit meant for multigrid is far too low for CG */
+} SolverSettings;
+
+typedef enum {
+    MONOMIAL_GAUGE,
+    MONOMIAL_DET,
+    MONOMIAL_DETRATIO,
+    MONOMIAL_CLOVERDET,
+    MONOMIAL_CLOVERDETRATIO,
+    MONOMIAL_RAT,
+    MONOMIAL_RATCOR,
+    MONOMIAL_CLOVERRAT,
+    MONOMIAL_CLOVERRATCOR,
+    MONOMIAL_NDRAT,
+    MONOMIAL_NDRATCOR,
+    MONOMIAL_NDCLOVERRAT,
+    MONOMIAL_NDCLOVERRATCOR,
+    MONOMIAL_CLOVERDETRATIORW, /* this and the next two serve reweighting: hmc_tm never finds them in its list */
+    MONOMIAL_NDDETRATIO,
+    MONOMIAL_NDCLOVERDETRATIO,
+    MONOMIAL_TYPE_COUNT
+} MonomialType;
+
+/* A member that the type has no use for is 0. */
+typedef struct {
+    MonomialType type;
+    char name[INPUT_NAME_SIZE];
+    int line;   /* of BeginMonomial */
+    int number; /* position in the input, from 0 */
+    int timescale;
+
+    double beta, c1, lambda; /* GAUGE: c0 = 1 - 8 c1; lambda weighs electric against magnetic plaquettes */
+
+    bool clover, doublet; /* as the type says */
+    bool even_odd;        /* false only for DET, DETRATIO and CLOVERDET under UseEvenOdd = no */
+    bool trace_log;       /* this monomial brings the determinant of the even sites with it */
+    double kappa, csw, mu, rho, mubar, epsbar;
+    double kappa2, mu2, rho2, mubar2, epsbar2; /* the denominator of a ratio; CLOVERDETRATIO repeats kappa and mu */
+
+    int degree;                /* DegreeOfRational */
+    int first_pole, last_pole; /* Cmin and Cmax, both included; all poles for a correction */
+    double spectrum_min, spectrum_max;
+    int eigenvalue_frequency; /* ComputeEVFreq; 0 = never */
+
+    double force_precision, acceptance_precision;
+    SolverSettings solver, heatbath_solver;
+    int guess_history; /* CSGHistory */
+} MonomialSettings;
+
+typedef enum { SCHEME_LEAPFROG, SCHEME_2MN, SCHEME_2MNPOSITION, SCHEME_OMF4, SCHEME_2MNFG } IntegratorScheme;
+
+typedef struct {
+    IntegratorScheme scheme; /* 2MNPOSITION is on all levels or on none */
+    int steps;
+    double lambda;
+} TimescaleSettings;
+
+typedef struct {
+    int level_count; /* 0 if the input has no integrator */
+    double tau;
+    bool monitor_forces;
+    TimescaleSettings levels[MAX_TIMESCALES]; /* the innermost first */
+} IntegratorSettings;
+
+typedef enum {
+    OPERATOR_WILSON,
+    OPERATOR_TMWILSON,
+    OPERATOR_CLOVER,
+    OPERATOR_DBTMWILSON,
+    OPERATOR_DBCLOVER,
+    OPERATOR_TYPE_COUNT
+} OperatorType;
+
+typedef struct {
+    int count;
+    double values[MAX_EXTRA_MASSES];
+} MassList;
+
+typedef struct {
+    OperatorType type;
+    int line;
+    bool clover, doublet;
+    double kappa, csw, mu, mubar, epsbar;
+    MassList extra_masses; /* only with SOLVER_CGMMS */
+    bool add_down_propagator;
+    double precision;
+    SolverSettings solver;
+    bool write_propagator;
+    int propagator_bits; /* 32 or 64 */
+} OperatorSettings;
+
+typedef enum {
+    MEASUREMENT_CORRELATORS,
+    MEASUREMENT_PIONNORM,
+    MEASUREMENT_POLYAKOVLOOP,
+    MEASUREMENT_ORIENTEDPLAQUETTES,
+    MEASUREMENT_GRADIENTFLOW,
+    MEASUREMENT_TYPE_COUNT
+} MeasurementType;
+
+typedef struct {
+    MeasurementType type;
+    int line;
+    int frequency;
+    int samples;                     /* CORRELATORS, which is sure to have a first operator of one flavour */
+    bool all_time_slices;            /* CORRELATORS */
+    int max_iterations;              /* PIONNORM */
+    double step_size, max_flow_time; /* GRADIENTFLOW */
+    int direction;                   /* POLYAKOVLOOP: 0 or 3 */
+} MeasurementSettings;
+
+typedef enum {
+    SOURCE_POINT,
+    SOURCE_VOLUME,
+    SOURCE_TIME_SLICE,
+    SOURCE_PION_TIME_SLICE,
+    SOURCE_GEN_PION_TIME_SLICE
+} SourceType;
+
+typedef struct {
+    int first, last; /* both included */
+} IndexRange;
+
+typedef struct {
+    SourceType type;
+    bool read; /* from files */
+    bool disable_io_checks;
+    char source_stem[INPUT_PATH_SIZE], propagator_stem[INPUT_PATH_SIZE];
+    int location;   /* ((t LX + x) LY + y) LZ + z */
+    int time_slice; /* or TIME_SLICE_DETECT */
+    IndexRange indices;
+    int samples;
+    bool split_propagator;
+} SourceSettings;
+
+/* Starting values from the QUDA or the DDalphaAMG block, one for each level, the finest first. 0 = not given. */
+typedef struct {
+    int level_count;
+    int vectors[MAX_MULTIGRID_LEVELS];
+    int block[4][MAX_MULTIGRID_LEVELS]; /* [direction][level] */
+    double mu_factor[MAX_MULTIGRID_LEVELS];
+    double setup_mu;
+    double setup_tolerance[MAX_MULTIGRID_LEVELS]; /* the tolerances here are relative and not squared */
+    int setup_iterations[MAX_MULTIGRID_LEVELS], refresh_iterations[MAX_MULTIGRID_LEVELS];
+    double coarse_tolerance[MAX_MULTIGRID_LEVELS];
+    int coarse_iterations[MAX_MULTIGRID_LEVELS];
+    int pre_smoothing[MAX_MULTIGRID_LEVELS], post_smoothing[MAX_MULTIGRID_LEVELS];
+    double relaxation[MAX_MULTIGRID_LEVELS];
+    int krylov_size; /* of the outer solver */
+} MultigridSettings;
+
+/* A plain value: it owns no memory and may be copied. */
+typedef struct {
+    Program program;
+
+    int extents[4];
+    double theta[4]; /* fermion boundary angles, in units of pi */
+    int procs[4];    /* 0 = not given, which t always is */
+    int threads;     /* 0 = not given */
+    BackendChoice backend;
+    int debug_level;
+
+    bool even_odd;
+    double kappa, mu, mubar, epsbar, csw; /* for PIONNORM and for the headers of files; no block inherits them */
+
+    int run_length; /* Measurements: trajectories, or configurations */
+    StartCondition start;
+    int thermalisation_sweeps;
+    int save_interval; /* NSave; at least 1 outside hmc_tm */
+    int store_counter; /* in hmc_tm also STORE_COUNTER_READIN */
+    bool write_checkpoints;
+    int seed, luxury_level;
+    bool reversibility_check;
+    int reversibility_interval;
+    bool relative_precision, strict_residual_check;
+    bool require_convergence; /* BarrierMonomialsConverge */
+    double eigenvalue_precision;
+    bool allow_unmatched_action;
+
+    char gauge_file[INPUT_PATH_SIZE];
+    int gauge_write_bits; /* 32 or 64 */
+    bool disable_io_checks;
+
+    SourceSettings source;
+    bool reweighting;
+    int reweighting_samples;
+
+    int monomial_count, operator_count, measurement_count;
+    MonomialSettings monomials[MAX_MONOMIALS]; /* in the order of the input, without the trace-log terms */
+    OperatorSettings operators[MAX_OPERATORS];
+    MeasurementSettings measurements[MAX_MEASUREMENTS];
+    IntegratorSettings integrator;
+    MultigridSettings multigrid;
+} Settings;
+
+/* The bytes of a file of at most MAX_INPUT_BYTES, for free(). */
+char *input_load(const char *path, size_t *length);
+
+/* Parses a text and checks all that `program` will use, the sum of the action included. Logs warnings and notices, and
+ * raises one fail() with all errors. `file_name` only labels the messages. */
+void settings_parse(Settings *settings, Program program, const char *file_name, const char *text, size_t length);
+void settings_read(Settings *settings, Program program, const char *path);
+
+/* Applies the text of hmc.reread. It can change the run control, each monomial's name, couplings, precisions and
+ * solver, and the steps, Tau, lambdas and MonitorForces. If the text is bad it warns, changes nothing and returns
+ * false. */
+bool settings_reread(Settings *settings, const char *file_name, const char *text, size_t length);
+
+/* Texts of several lines, each with its newline, for free(). */
+char *settings_echo(const Settings *settings); /* every value in force, as an input that gives the same settings */
+char *settings_describe_action(const Settings *settings); /* the net action, as comment lines */
+char *input_key_reference(void);                          /* all keys, in Markdown */
+
+void settings_log_action(const Settings *settings);
+
+/* The words of the input language, such as "CLOVERDET" or "2MNFG". */
+const char *monomial_type_name(MonomialType type);
+const char *operator_type_name(OperatorType type);
+const char *measurement_type_name(MeasurementType type);
+const char *scheme_name(IntegratorScheme scheme);
+
+#endif
