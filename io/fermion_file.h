@@ -1,0 +1,52 @@
+/* Sources and propagators. All calls are collective, belong to the main thread, and fail() on all ranks together.
+ * A field is the rank's box with x fastest, then y, z, t; a site is 4 spins of 3 complex colours. */
+#ifndef TORSION_IO_FERMION_FILE_H
+#define TORSION_IO_FERMION_FILE_H
+
+#include "io/gauge_file.h"
+
+enum { FERMION_SITE_REALS = 24 };
+
+/* Reads field number `position` (from 0) of a source or propagator file; in a file of source-sink pairs only the sinks
+ * count. `compare_checksum` is the opposite of DisableSourceIOChecks. */
+void fermion_file_read(const Grid *grid, const char *path, int position, bool compare_checksum, double *field);
+
+/* The result of one solve. */
+typedef struct {
+    int flavours;           /* 1 or 2 */
+    const double *field[2]; /* borrowed until the next call for the same file returns */
+    int bits;               /* 32 or 64 */
+    bool header;            /* the output is split, or this is the first index */
+    bool last;              /* the file is whole with this solve, and takes its final name */
+
+    /* For inverter-info. The masses are not multiplied by 2 kappa. */
+    const char *solver;
+    int iterations;
+    double residual_squared, kappa, mu;
+    bool multi_mass; /* the records of Solver = cgmms, which name lowest_mu and not `solver` */
+    double lowest_mu;
+} Solution;
+
+/* A file that grows under a temporary name. If MPI provides MPI_THREAD_MULTIPLE, each file is written by a thread of
+ * its own, and any number can be under way at once. Otherwise propagator_write() does the work before it returns.
+ * Either way a failed write is raised by the next call for that file. */
+typedef struct PropagatorFile PropagatorFile;
+
+/* With `append` the solves follow the records that `path` holds already, if any, and `gauge` is not used. Otherwise
+ * the file begins with copies from `gauge`, which need not outlive this call. No two open files may share a path. */
+PropagatorFile *propagator_open(const Grid *grid, const char *path, bool append, const GaugeOrigin *gauge);
+
+/* Waits for the file's previous solve and starts to write this one. Values that are not finite are refused. */
+void propagator_write(PropagatorFile *file, const Solution *solution);
+
+/* Waits until the borrowed fields are free. After a failure here or in propagator_write(), the temporary file is gone
+ * and only propagator_close() or propagator_abandon() may follow. */
+void propagator_wait(PropagatorFile *file);
+
+/* Waits, and frees the file even if it fails. The last solve must have been written. */
+void propagator_close(PropagatorFile *file);
+
+/* The same for a run that is failing: it raises nothing, and drops a file that is not whole. NULL is allowed. */
+void propagator_abandon(PropagatorFile *file);
+
+#endif

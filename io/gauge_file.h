@@ -1,0 +1,47 @@
+/* Gauge configurations in ILDG and SciDAC files. All calls but gauge_origin_free() are collective, and fail() on all
+ * ranks together. `links` is the rank's box with x fastest, then y, z, t; a site is U_x, U_y, U_z, U_t, row by row. */
+#ifndef TORSION_IO_GAUGE_FILE_H
+#define TORSION_IO_GAUGE_FILE_H
+
+#include "lattice/grid.h"
+
+enum { GAUGE_SITE_REALS = 72 };
+
+/* What it takes to carry on a Markov chain: the record torsion-chain. */
+typedef struct {
+    int64_t seed;      /* the input's Seed */
+    int ranluxd_level; /* the input's RanluxdLevel */
+    int64_t stream_seed;
+    uint64_t ranlxd_position, ranlxs_position;
+    int next_trajectory, next_store;
+} ChainRecord;
+
+/* What a file says about its field. */
+typedef struct {
+    int bits;
+    char *xlf_info, *lfn; /* NULL where the file has none */
+    char *checksum_xml;   /* of the data as they were read */
+    bool has_chain;
+    ChainRecord chain;
+} GaugeOrigin;
+
+/* Precision and extents come from the file. `compare_checksum` is the opposite of DisableIOChecks; links outside SU(3)
+ * are refused either way. After a failure `links` is undefined and there is nothing to free. */
+GaugeOrigin gauge_file_read(const Grid *grid, const char *path, bool compare_checksum, double *links);
+void gauge_origin_free(GaugeOrigin *origin);
+
+typedef struct {
+    int bits;                 /* 32 or 64 */
+    bool verify;              /* the opposite of DisableIOChecks */
+    bool allow_bad_links;     /* for the dump after a failure; otherwise links outside SU(3) are refused */
+    const ChainRecord *chain; /* or NULL */
+
+    /* For xlf-info. The three masses are not multiplied by 2 kappa. */
+    int trajectory;
+    double plaquette, beta, kappa, mu, c1, mubar, epsbar;
+} GaugeOutput;
+
+/* Replaces `path` by a whole, synced file. A failure leaves an older file as it was, and no temporary one. */
+void gauge_file_write(const Grid *grid, const char *path, const GaugeOutput *output, const double *links);
+
+#endif
