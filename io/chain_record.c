@@ -1,0 +1,76 @@
+#include "io/chain_record.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+enum { CHAIN_VERSION = 1, VALUES_SIZE = 1024 };
+
+static const char record_type[] = "torsion-chain";
+
+/* Prints the elements that the CRC covers, and returns it. */
+static uint32_t print_values(char text[VALUES_SIZE], const ChainRecord *chain, Checksum field)
+{
+    int length = snprintf(text, VALUES_SIZE,
+                          "  <version>%d</version>\n"
+                          "  <seed>%" PRId64 "</seed>\n"
+                          "  <ranluxdLevel>%d</ranluxdLevel>\n"
+                          "  <streamSeed>%" PRId64 "</streamSeed>\n"
+                          "  <ranlxdPosition>%" PRIu64 "</ranlxdPosition>\n"
+                          "  <ranlxsPosition>%" PRIu64 "</ranlxsPosition>\n"
+                          "  <nextTrajectory>%d</nextTrajectory>\n"
+                          "  <nextStore>%d</nextStore>\n"
+                          "  <field>%08x %08x</field>\n",
+                          CHAIN_VERSION, chain->seed, chain->ranluxd_level, chain->stream_seed, chain->ranlxd_position,
+                          chain->ranlxs_position, chain->next_trajectory, chain->next_store, field.a, field.b);
+    return crc32(0, (const unsigned char *)text, length);
+}
+
+void chain_record_add(LimeOutput *output, const ChainRecord *chain, Checksum field)
+{
+    char values[VALUES_SIZE], text[RECORD_TEXT_SIZE];
+    uint32_t crc = print_values(values, chain, field);
+    snprintf(text, sizeof text, XML_DECLARATION "<torsionChain>\n%s  <crc32>%08x</crc32>\n</torsionChain>", values,
+             crc);
+    lime_add_text(output, record_type, MESSAGE_ENDS, text);
+}
+
+/* A value that is missing or malformed shows in the CRC. */
+static int64_t signed_number(const Xml *xml, const char *element)
+{
+    char value[XML_VALUE_SIZE];
+    xml_find(xml, element, value);
+    return strtoll(value, NULL, 10);
+}
+
+bool chain_record_read(LimeInput *input, ChainRecord *chain, Checksum field)
+{
+    int record = lime_only(input, record_type);
+    if (record < 0)
+        return false;
+    Xml xml = record_xml(input, record);
+    int version = (int)xml_number(&xml, "version", 10, INT_MAX);
+    if (version > CHAIN_VERSION)
+        fail("%s: the %s record has version %d, but this program reads up to version %d: use a newer Torsion",
+             input->path, record_type, version, CHAIN_VERSION);
+    *chain = (ChainRecord){.seed = signed_number(&xml, "seed"),
+                           .ranluxd_level = (int)signed_number(&xml, "ranluxdLevel"),
+                           .stream_seed = signed_number(&xml, "streamSeed"),
+                           .ranlxd_position = xml_number(&xml, "ranlxdPosition", 10, UINT64_MAX),
+                           .ranlxs_position = xml_number(&xml, "ranlxsPosition", 10, UINT64_MAX),
+                           .next_trajectory = (int)signed_number(&xml, "nextTrajectory"),
+                           .next_store = (int)signed_number(&xml, "nextStore")};
+    uint64_t sums[2];
+    xml_numbers(&xml, "field", 16, UINT32_MAX, 2, sums);
+    char values[VALUES_SIZE];
+    uint32_t crc = print_values(values, chain, (Checksum){sums[0], sums[1]});
+    if (version != CHAIN_VERSION || crc != xml_number(&xml, "crc32", 16, UINT32_MAX))
+        fail("%s: the %s record is damaged: its values do not match its CRC", input->path, record_type);
+    if (sums[0] != field.a || sums[1] != field.b)
+        fail("%s: the %s record was written for other links than the file holds", input->path, record_type);
+    return true;
+}

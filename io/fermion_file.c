@@ -1,0 +1,276 @@
+#include "io/fermion_file.h"
+
+#include "base/error.h"
+#include "base/version.h"
+#include "io/scidac.h"
+#include "io/text_file.h"
+
+#include <float.h>
+#include <math.h>
+#include <omp.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* One thread writes, and this many in all convert faster than it can. */
+enum { WRITER_THREADS = 4 };
+
+static const char data_type[] = "scidac-binary-data";
+
+/* Finite in either precision. */
+static bool spinor_is_finite(const double *site)
+{
+    bool finite = true;
+    for (int i = 0; i < FERMION_SITE_REALS; i++)
+        finite &= fabs(site[i]) <= FLT_MAX;
+    return finite;
+}
+
+static int find_field(LimeInput *input, int position)
+{
+    int type = lime_next(input, "propagator-type", -1), record = -1;
+    const char *kind = type < 0 ? "" : lime_text(input, type);
+    if (strstr(kind, "ScalarSource"))
+        fail("%s is a propagator with scalar sources, which cannot be read", input->path);
+    int per_field = strstr(kind, "DiracFermion_Source_Sink_Pairs") ? 2 : 1;
+    for (int i = 0; i < (position + 1) * per_field; i++)
+        if ((record = lime_next(input, data_type, record)) < 0)
+            fail("%s holds %d fermion field(s), but number %d is needed", input->path, i / per_field, position + 1);
+    return record;
+}
+
+/* Checks what the file states about the field in record `data`, and returns its precision. */
+static int check_format(LimeInput *input, int data)
+{
+    int source = lime_previous(input, "etmc-source-format", data);
+    int sink = lime_previous(input, "etmc-propagator-format", data);
+    if (source < 0 && sink < 0)
+        return field_bits(input, data, FERMION_SITE_REALS, check_scidac_format(input, data));
+    Xml xml = record_xml(input, source > sink ? source : sink);
+    int extents[4];
+    extents_from_xml(&xml, extents);
+    if (extents[3] == extents[1]) /* tmLQCD writes LX for lz; the length and the precision then decide */
+        extents[3] = input->grid->global[3];
+    require_extents(input, extents);
+    return field_bits(input, data, FERMION_SITE_REALS, (int)xml_number(&xml, "precision", 10, 64));
+}
+
+typedef struct {
+    int position;
+    bool compare_checksum;
+    double *field;
+} Reading;
+
+static void read_fermion(LimeInput *input, void *argument)
+{
+    const Reading *reading = argument;
+    int data = find_field(input, reading->position);
+    FieldFormat format = {FERMION_SITE_REALS, check_format(input, data), spinor_is_finite};
+    int checksum = lime_next(input, "scidac-checksum", data), next = lime_next(input, data_type, data);
+    if (reading->compare_checksum && (checksum < 0 || (next >= 0 && next < checksum)))
+        fail("%s has no checksum for its field; DisableSourceIOChecks = yes reads it without", input->path);
+    FieldReport report =
+        field_data_read(input->grid, input->path, input->records[data].offset, &format, reading->field);
+    if (reading->compare_checksum)
+        require_checksum(input->path, report.checksum, checksum_from_record(input, checksum));
+    if (report.bad_site >= 0)
+        fail("%s: the field at %s is not finite", input->path, site_name(input->grid, report.bad_site));
+}
+
+void fermion_file_read(const Grid *grid, const char *path, int position, bool compare_checksum, double *field)
+{
+    REQUIRE(position >= 0);
+    lime_read(grid, path, read_fermion, &(Reading){position, compare_checksum, field});
+}
+
+struct PropagatorFile {
+    Grid grid; /* with a communicator of its own, so that the writer's messages meet no others */
+    char *path, *temporary;
+    LimeOutput output;
+    bool append;
+    GaugeOrigin gauge;
+
+    Solution solution; /* the one in hand */
+    char inverter_info[RECORD_TEXT_SIZE];
+    int solves;
+
+    pthread_t thread;
+    bool running, failed;
+    char problem[ERROR_MESSAGE_SIZE];
+};
+
+static void describe_solve(char text[RECORD_TEXT_SIZE], const Solution *s)
+{
+    char date[32], masses[1024];
+    if (s->multi_mass)
+        snprintf(masses, sizeof masses, "inverted mu = %.12f, lowest mu = %.12f", s->mu, s->lowest_mu);
+    else
+        snprintf(masses, sizeof masses, "mu = %.12f", s->mu);
+    snprintf(text, RECORD_TEXT_SIZE,
+             "solver = %s\n"
+             "epssq = %e\n"
+             "noiter = %d\n"
+             "kappa = %.12f, %s\n"
+             "inverter version = Torsion %s\n"
+             "date = %s",
+             s->multi_mass ? "CGMMS\nresult is for Q^dagger Q!\nmultiple mass solver" : s->solver, s->residual_squared,
+             s->iterations, s->kappa, masses, version_number(), ctime_r(&(time_t){time(NULL)}, date));
+}
+
+static void add_gauge_copies(LimeOutput *output, const GaugeOrigin *gauge)
+{
+    if (gauge->xlf_info)
+        lime_add_text(output, "xlf-info", MESSAGE_GOES_ON, gauge->xlf_info);
+    lime_add_text(output, "gauge-scidac-checksum-copy", MESSAGE_ENDS, gauge->checksum_xml);
+    if (gauge->lfn)
+        lime_add_text(output, "gauge-ildg-data-lfn-copy", MESSAGE_ENDS, gauge->lfn);
+}
+
+static void add_format(LimeOutput *output, const Solution *s)
+{
+    char text[RECORD_TEXT_SIZE];
+    snprintf(text, sizeof text,
+             XML_DECLARATION "<etmcFormat>\n"
+                             "  <field>diracFermion</field>\n"
+                             "  <precision>%d</precision>\n"
+                             "  <flavours>%d</flavours>\n"
+                             "%s</etmcFormat>",
+             s->bits, s->flavours, extents_as_xml(output->grid));
+    lime_add_text(output, "etmc-propagator-format", MESSAGE_ENDS, text);
+}
+
+static void write_solution(void *argument)
+{
+    PropagatorFile *file = argument;
+    const Solution *s = &file->solution;
+    LimeOutput *output = &file->output;
+    bool first = file->solves == 1;
+    if (first && file->append && file_exists(&file->grid, file->path))
+        lime_keep_existing(output);
+    if (s->header) {
+        if (!s->multi_mass)
+            lime_add_text(output, "propagator-type", MESSAGE_ENDS, "DiracFermion_Sink");
+        if (first && !file->append)
+            add_gauge_copies(output, &file->gauge);
+        lime_add_text(output, "inverter-info", MESSAGE_GOES_ON, file->inverter_info);
+    }
+    if (s->header || !s->multi_mass)
+        add_format(output, s);
+    FieldFormat format = {FERMION_SITE_REALS, s->bits, spinor_is_finite};
+    for (int flavour = 0; flavour < s->flavours; flavour++) {
+        FieldReport report = add_field(output, data_type, &format, s->field[flavour]);
+        if (report.bad_site >= 0)
+            fail("%s is not written: the solution at %s is not finite", file->path,
+                 site_name(&file->grid, report.bad_site));
+    }
+    if (s->last) {
+        lime_close(output);
+        lime_rename(output);
+    }
+}
+
+static void attempt(PropagatorFile *file, void (*work)(void *))
+{
+    file->failed = !error_catch(work, file, file->problem);
+    if (file->failed)
+        lime_discard(&file->output);
+}
+
+static void *run_writer(void *file)
+{
+    if (omp_get_max_threads() > WRITER_THREADS)
+        omp_set_num_threads(WRITER_THREADS);
+    attempt(file, write_solution);
+    return NULL;
+}
+
+static void join_writer(PropagatorFile *file)
+{
+    if (file->running)
+        pthread_join(file->thread, NULL);
+    file->running = false;
+}
+
+static void create_output(void *argument)
+{
+    PropagatorFile *file = argument;
+    lime_create(&file->output, &file->grid, file->path, file->temporary);
+}
+
+PropagatorFile *propagator_open(const Grid *grid, const char *path, bool append, const GaugeOrigin *gauge)
+{
+    REQUIRE(append || gauge->checksum_xml);
+    PropagatorFile *file = checked_calloc(1, sizeof *file);
+    file->grid = *grid;
+    MPI_Comm_dup(grid->comm, &file->grid.comm);
+    file->path = copy_text(path);
+    file->temporary = temporary_path(path, NULL);
+    file->append = append;
+    if (!append)
+        file->gauge = (GaugeOrigin){.xlf_info = copy_text(gauge->xlf_info),
+                                    .lfn = copy_text(gauge->lfn),
+                                    .checksum_xml = copy_text(gauge->checksum_xml)};
+    attempt(file, create_output);
+    if (file->failed)
+        propagator_close(file);
+    return file;
+}
+
+void propagator_write(PropagatorFile *file, const Solution *solution)
+{
+    propagator_wait(file);
+    REQUIRE(!file->solution.last && (solution->flavours == 1 || solution->flavours == 2));
+    file->solution = *solution;
+    file->solves++;
+    describe_solve(file->inverter_info, solution);
+
+    int thread_level;
+    MPI_Query_thread(&thread_level);
+    if (thread_level < MPI_THREAD_MULTIPLE) {
+        attempt(file, write_solution);
+        return;
+    }
+    int error = pthread_create(&file->thread, NULL, run_writer, file);
+    if (error)
+        fail("cannot start a thread to write %s: %s", file->path, strerror(error));
+    file->running = true;
+}
+
+void propagator_wait(PropagatorFile *file)
+{
+    join_writer(file);
+    if (file->failed)
+        fail("%s", file->problem);
+}
+
+static void finish(void *argument)
+{
+    PropagatorFile *file = argument;
+    propagator_wait(file);
+    REQUIRE(file->solution.last);
+}
+
+static void release(void *argument)
+{
+    PropagatorFile *file = argument;
+    join_writer(file);
+    lime_discard(&file->output);
+    MPI_Comm_free(&file->grid.comm);
+    gauge_origin_free(&file->gauge);
+    free(file->path);
+    free(file->temporary);
+    free(file);
+}
+
+void propagator_close(PropagatorFile *file)
+{
+    run_and_clean_up(finish, release, file);
+}
+
+void propagator_abandon(PropagatorFile *file)
+{
+    if (file)
+        release(file);
+}

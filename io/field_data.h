@@ -1,0 +1,37 @@
+/* The payload of a binary record: big-endian reals, sites with x fastest, then y, z, t. Each rank moves its own box
+ * through collective MPI-IO, in chunks. While the calling thread moves one chunk, the other OpenMP threads convert,
+ * check and sum its neighbour. */
+#ifndef TORSION_IO_FIELD_DATA_H
+#define TORSION_IO_FIELD_DATA_H
+
+#include "lattice/grid.h"
+
+enum { FIELD_CHUNK_BYTES = 8 << 20 };
+
+typedef struct {
+    int site_reals, bits;
+    bool (*site_is_good)(const double *site); /* or NULL; called from many threads */
+} FieldFormat;
+
+/* The two SciDAC sums. */
+typedef struct {
+    uint32_t a, b;
+} Checksum;
+
+typedef struct {
+    Checksum checksum;
+    int64_t bad_site; /* the position in the file of the first site that is not good, or -1 */
+} FieldReport;
+
+int64_t field_bytes(const Grid *grid, const FieldFormat *format);
+
+/* The position in the file of site number `site` of this rank's box. */
+int64_t field_site_position(const Grid *grid, int site);
+
+/* Collective. The file exists, and the payload begins at `offset`. With a NULL `field` the data are only checked. */
+FieldReport field_data_read(const Grid *grid, const char *path, int64_t offset, const FieldFormat *format,
+                            double *field);
+FieldReport field_data_write(const Grid *grid, const char *path, int64_t offset, const FieldFormat *format,
+                             const double *field);
+
+#endif

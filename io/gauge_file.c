@@ -1,0 +1,235 @@
+#include "io/gauge_file.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/version.h"
+#include "io/chain_record.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* Far above the 5e-7 of links stored in 32 bits, and far below what a wrong layout or a damaged exponent gives. */
+static const double link_tolerance = 1e-4;
+
+/* The first two rows are orthonormal, and the third is the conjugate of their cross product. A NaN fails. */
+static bool link_is_su3(const double *link)
+{
+    const double(*u)[3][2] = (const double(*)[3][2])link;
+    double norm0 = -1, norm1 = -1, dot_re = 0, dot_im = 0, error = 0;
+    for (int i = 0; i < 3; i++) {
+        const double *a = u[0][i], *b = u[1][i];
+        norm0 += a[0] * a[0] + a[1] * a[1];
+        norm1 += b[0] * b[0] + b[1] * b[1];
+        dot_re += a[0] * b[0] + a[1] * b[1];
+        dot_im += a[0] * b[1] - a[1] * b[0];
+        const double *aj = u[0][(i + 1) % 3], *ak = u[0][(i + 2) % 3], *bj = u[1][(i + 1) % 3], *bk = u[1][(i + 2) % 3];
+        double re = aj[0] * bk[0] - aj[1] * bk[1] - ak[0] * bj[0] + ak[1] * bj[1] - u[2][i][0];
+        double im = aj[0] * bk[1] + aj[1] * bk[0] - ak[0] * bj[1] - ak[1] * bj[0] + u[2][i][1];
+        error += re * re + im * im;
+    }
+    error += norm0 * norm0 + norm1 * norm1 + dot_re * dot_re + dot_im * dot_im;
+    return error < link_tolerance * link_tolerance;
+}
+
+static bool links_are_su3(const double *site)
+{
+    return link_is_su3(site) && link_is_su3(site + 18) && link_is_su3(site + 36) && link_is_su3(site + 54);
+}
+
+/* Returns the precision that the record states. */
+static int check_ildg_format(LimeInput *input, int record)
+{
+    Xml xml = record_xml(input, record);
+    char value[XML_VALUE_SIZE];
+    if (xml_find(&xml, "field", value) && strcmp(value, "su3gauge") != 0)
+        fail("%s holds a field of the kind \"%s\", not su3gauge", input->path, value);
+    if (xml_find(&xml, "rows", value) && strcmp(value, "3") != 0)
+        fail("%s stores %s rows of each link, but all 3 are needed", input->path, value);
+
+    int e[4];
+    extents_from_xml(&xml, e);
+    const Grid *grid = input->grid;
+    const int *l = grid->global;
+    bool false_cube = e[1] == e[2] && e[1] == e[3] && e[0] == l[0] && (l[1] != l[2] || l[1] != l[3]) &&
+                      (double)e[0] * e[1] * e[2] * e[3] == (double)grid->global_volume;
+    if (false_cube)
+        log_warning("%s states lx = ly = lz = %d, and is read as %d x %d x %d. That is right only if it comes from "
+                    "tmLQCD, which writes L for all three",
+                    input->path, e[1], l[1], l[2], l[3]);
+    else
+        require_extents(input, e);
+    return (int)xml_number(&xml, "precision", 10, INT_MAX);
+}
+
+static void compare_checksums(LimeInput *input, Checksum computed)
+{
+    int record = lime_only(input, "scidac-checksum");
+    if (record < 0) {
+        log_warning("%s has no checksum, so damage to it may go unnoticed", input->path);
+        return;
+    }
+    Checksum stored = checksum_from_record(input, record);
+    log_line(1, "# Scidac checksums for gaugefield %s:", input->path);
+    log_line(1, "#   Calculated            : A = %#010x B = %#010x.", computed.a, computed.b);
+    log_line(1, "#   Read from LIME headers: A = %#010x B = %#010x.", stored.a, stored.b);
+    require_checksum(input->path, computed, stored);
+}
+
+static const char *optional_text(LimeInput *input, const char *type)
+{
+    int record = lime_next(input, type, -1);
+    return record < 0 ? NULL : lime_text(input, record);
+}
+
+typedef struct {
+    bool compare_checksum;
+    double *links;
+    GaugeOrigin origin;
+} Reading;
+
+static void read_gauge(LimeInput *input, void *argument)
+{
+    Reading *reading = argument;
+    int data = lime_only(input, "ildg-binary-data");
+    if (data < 0)
+        data = lime_only(input, "scidac-binary-data");
+    if (data < 0)
+        fail("%s holds no gauge field: it has no ildg-binary-data or scidac-binary-data record", input->path);
+    int ildg = lime_only(input, "ildg-format");
+    int stated_bits = ildg >= 0 ? check_ildg_format(input, ildg) : check_scidac_format(input, data);
+    FieldFormat format = {GAUGE_SITE_REALS, field_bits(input, data, GAUGE_SITE_REALS, stated_bits), links_are_su3};
+
+    log_line(0, "# Trying to read gauge field from file %s in %s precision.", input->path,
+             format.bits == 64 ? "double" : "single");
+    FieldReport report =
+        field_data_read(input->grid, input->path, input->records[data].offset, &format, reading->links);
+    if (reading->compare_checksum)
+        compare_checksums(input, report.checksum);
+    if (report.bad_site >= 0)
+        fail("%s: a link at %s is not in SU(3). The file is damaged, or is for another lattice, or has the zero links "
+             "of open boundaries, which are not supported",
+             input->path, site_name(input->grid, report.bad_site));
+
+    GaugeOrigin *origin = &reading->origin;
+    origin->bits = format.bits;
+    origin->has_chain = chain_record_read(input, &origin->chain, report.checksum);
+    const char *xlf_info = optional_text(input, "xlf-info"), *lfn = optional_text(input, "ildg-data-lfn");
+    char checksum[RECORD_TEXT_SIZE];
+    checksum_as_xml(checksum, report.checksum);
+    origin->xlf_info = copy_text(xlf_info);
+    origin->lfn = copy_text(lfn);
+    origin->checksum_xml = copy_text(checksum);
+    log_line(0, "# Finished reading gauge field.");
+}
+
+GaugeOrigin gauge_file_read(const Grid *grid, const char *path, bool compare_checksum, double *links)
+{
+    Reading reading = {.compare_checksum = compare_checksum, .links = links};
+    lime_read(grid, path, read_gauge, &reading);
+    return reading.origin;
+}
+
+void gauge_origin_free(GaugeOrigin *origin)
+{
+    free(origin->xlf_info);
+    free(origin->lfn);
+    free(origin->checksum_xml);
+    *origin = (GaugeOrigin){0};
+}
+
+typedef struct {
+    const Grid *grid;
+    const char *path;
+    const GaugeOutput *output;
+    const double *links;
+    char *temporary;
+    FieldFormat format;
+    LimeOutput file;
+    Checksum checksum;
+} Writing;
+
+static void add_descriptions(LimeOutput *file, const GaugeOutput *o)
+{
+    char text[RECORD_TEXT_SIZE], date[32];
+    time_t now = time(NULL);
+    snprintf(text, sizeof text,
+             "plaquette = %14.12f\n"
+             " trajectory nr = %d\n"
+             " beta = %.12f, kappa = %.12f, mu = %.12f, c2_rec = %f\n"
+             " time = %ld\n"
+             " hmcversion = Torsion %s\n"
+             " mubar = %.12f\n"
+             " epsilonbar = %.12f\n"
+             " date = %s",
+             o->plaquette, o->trajectory, o->beta, o->kappa, o->mu, o->c1, (long)now, version_number(), o->mubar,
+             o->epsbar, ctime_r(&now, date));
+    lime_add_text(file, "xlf-info", MESSAGE_ENDS, text);
+    snprintf(text, sizeof text,
+             XML_DECLARATION "<ildgFormat xmlns=\"http://www.lqcd.org/ildg\"\n"
+                             "            xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\"\n"
+                             "            xsi:schemaLocation=\"http://www.lqcd.org/ildg/filefmt.xsd\">\n"
+                             "  <version>1.0</version>\n"
+                             "  <field>su3gauge</field>\n"
+                             "  <precision>%d</precision>\n"
+                             "%s</ildgFormat>",
+             o->bits, extents_as_xml(file->grid));
+    lime_add_text(file, "ildg-format", MESSAGE_GOES_ON, text);
+}
+
+static void verify(LimeInput *input, void *argument)
+{
+    const Writing *w = argument;
+    int format = lime_only(input, "ildg-format"), data = lime_only(input, "ildg-binary-data");
+    int checksum = lime_only(input, "scidac-checksum");
+    ChainRecord chain;
+    if (format < 0 || data < 0 || checksum < 0 || (!chain_record_read(input, &chain, w->checksum) && w->output->chain))
+        fail("%s lacks a record that was written to it", input->path);
+    field_bits(input, data, GAUGE_SITE_REALS, check_ildg_format(input, format));
+    FieldReport report = field_data_read(input->grid, input->path, input->records[data].offset, &w->format, NULL);
+    require_checksum(input->path, report.checksum, w->checksum);
+    require_checksum(input->path, report.checksum, checksum_from_record(input, checksum));
+}
+
+static void write_gauge(void *argument)
+{
+    Writing *w = argument;
+    log_line(0, "# Writing gauge field to %s.", w->temporary);
+    lime_create(&w->file, w->grid, w->path, w->temporary);
+    add_descriptions(&w->file, w->output);
+    FieldReport report = add_field(&w->file, "ildg-binary-data", &w->format, w->links);
+    if (report.bad_site >= 0)
+        fail("%s is not written: a link at %s is not in SU(3)", w->path, site_name(w->grid, report.bad_site));
+    w->checksum = report.checksum;
+    if (w->output->chain)
+        chain_record_add(&w->file, w->output->chain, w->checksum);
+    lime_close(&w->file);
+    if (w->output->verify) {
+        lime_read(w->grid, w->temporary, verify, w);
+        log_line(0, "# Write successfully verified.");
+    }
+    log_line(0, "# Renaming %s to %s.", w->temporary, w->path);
+    lime_rename(&w->file);
+}
+
+static void end_writing(void *argument)
+{
+    Writing *w = argument;
+    lime_discard(&w->file);
+    free(w->temporary);
+}
+
+void gauge_file_write(const Grid *grid, const char *path, const GaugeOutput *output, const double *links)
+{
+    char name[32];
+    snprintf(name, sizeof name, ".conf.t%05d.tmp", output->trajectory);
+    Writing writing = {.grid = grid,
+                       .path = path,
+                       .output = output,
+                       .links = links,
+                       .temporary = temporary_path(path, name),
+                       .format = {GAUGE_SITE_REALS, output->bits, output->allow_bad_links ? NULL : links_are_su3}};
+    run_and_clean_up(write_gauge, end_writing, &writing);
+}
