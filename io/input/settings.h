@@ -53,6 +53,8 @@ typedef enum {
     MONOMIAL_TYPE_COUNT
 } MonomialType;
 
+typedef enum { GAUGE_USER, GAUGE_WILSON, GAUGE_TLSYM, GAUGE_IWASAKI, GAUGE_DBW2 } GaugeActionName;
+
 /* A member that the type has no use for is 0. */
 typedef struct {
     MonomialType type;
@@ -61,7 +63,9 @@ typedef struct {
     int number; /* position in the input, from 0 */
     int timescale;
 
-    double beta, c1, lambda; /* GAUGE: c0 = 1 - 8 c1; lambda weighs electric against magnetic plaquettes */
+    double beta, c1, lambda;      /* GAUGE: c0 = 1 - 8 c1; lambda weighs electric against magnetic plaquettes */
+    GaugeActionName gauge_action; /* Type and UseRectangleStaples, which c1 already takes into account */
+    bool rectangles;
 
     bool clover, doublet; /* as the type says */
     bool even_odd;        /* false only for DET, DETRATIO and CLOVERDET under UseEvenOdd = no */
@@ -181,7 +185,7 @@ typedef struct {
     int krylov_size; /* of the outer solver */
 } MultigridSettings;
 
-/* A plain value: it owns no memory and may be copied. */
+/* A plain value: it owns no memory and may be copied. Blocks that the program has no use for are left out. */
 typedef struct {
     Program program;
 
@@ -233,9 +237,8 @@ char *input_load(const char *path, size_t *length);
 void settings_parse(Settings *settings, Program program, const char *file_name, const char *text, size_t length);
 void settings_read(Settings *settings, Program program, const char *path);
 
-/* Applies the text of hmc.reread. It can change the run control, each monomial's name, couplings, precisions and
- * solver, and the steps, Tau, lambdas and MonitorForces. If the text is bad it warns, changes nothing and returns
- * false. */
+/* Applies the text of hmc.reread. It can change the run control, each monomial's beta, masses, precisions and solver,
+ * and the steps, Tau, lambdas and MonitorForces. If the text is bad it warns, changes nothing and returns false. */
 bool settings_reread(Settings *settings, const char *file_name, const char *text, size_t length);
 
 /* Texts of several lines, each with its newline, for free(). */

@@ -1,0 +1,219 @@
+/* From a draft to the settings: what the program does not use is dropped, and the rest is checked and completed. */
+#include "io/input/reader.h"
+
+#include "base/log.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { MAX_EXTENT = 4096, STAND_IN_ITERATIONS = 5000, DDALPHAAMG_LEVELS = 3 };
+
+static const MeasurementSettings *find_correlators(const Settings *settings)
+{
+    for (int i = 0; i < settings->measurement_count; i++)
+        if (settings->measurements[i].type == MEASUREMENT_CORRELATORS)
+            return &settings->measurements[i];
+    return NULL;
+}
+
+static void drop_unused_blocks(Settings *settings)
+{
+    if (settings->program != PROGRAM_INVERT) {
+        settings->reweighting = false;
+        settings->operator_count = MIN(settings->operator_count, find_correlators(settings) ? 1 : 0);
+    }
+    if (settings->program != PROGRAM_HMC && !settings->reweighting)
+        settings->monomial_count = 0;
+    if (scope_count(settings, BLOCK_INTEGRATOR) == 0)
+        settings->integrator = (IntegratorSettings){0};
+}
+
+static void check_assignment(Reader *reader, const Assignment *given)
+{
+    const Key *key = given->key;
+    const Settings *settings = &reader->draft.settings;
+    if (given->reported || given->scope.index >= scope_count(settings, given->scope.kind))
+        return;
+    Phrase name = key_name(key, given->level);
+    int in_force = key_values_in_force(key, &given->scope, settings);
+    if (given->level >= in_force) {
+        if (in_force > 0)
+            reader_warning(reader, given->line, "%s has no effect: NumberOfTimescales = %d", name.text, in_force);
+        return;
+    }
+    Value value = {.text = ""};
+    memcpy(&value, (char *)&reader->draft + key_offset(key, &given->scope, given->level), key->size);
+    if (given->word && given->word->refusal)
+        reader_error(reader, given->line, "%s = %s: %s", name.text, given->word->text, given->word->refusal);
+    else if (!value_in_bounds(key->domain, &value))
+        reader_error(reader, given->line, "%s is out of range: it must be %s", name.text,
+                     domain_describe(key->domain).text);
+}
+
+static void check_block_is_whole(Reader *reader, const Scope *scope)
+{
+    const Block *block = &input_blocks[scope->kind];
+    const char *type_name = scope_name(scope);
+    const Word *type = word_find(block->types, type_name);
+    if (type && type->refusal) {
+        reader_error(reader, scope->line, "%s: %s", type_name, type->refusal);
+        return;
+    }
+    int line = scope->kind == BLOCK_INTEGRATOR ? reader->integrator_line : scope->line;
+    for (const Key *key = block->keys; line && key->names; key++)
+        for (int level = 0; key->required && level < key_values_in_force(key, scope, &reader->draft.settings); level++)
+            if (!reader_given(reader, (char *)&reader->draft + key_offset(key, scope, level)))
+                reader_error(reader, line, "%s is missing from this %s block", key_name(key, level).text, type_name);
+}
+
+static void check_lattice(Reader *reader)
+{
+    static const char *const extent_keys[] = {"T", "LX", "LY", "LZ"};
+    Draft *draft = &reader->draft;
+    bool l_reported = false;
+    for (int mu = 0; mu < 4; mu++) {
+        int *extent = &draft->settings.extents[mu], *procs = &draft->settings.procs[mu];
+        bool from_l = mu > 0 && *extent == 0;
+        if (from_l)
+            *extent = draft->spatial_extent;
+        if (*extent < 2 || *extent > MAX_EXTENT || *extent % 2) {
+            if (!(from_l && l_reported))
+                reader_error(reader, reader_line(reader, from_l ? &draft->spatial_extent : extent, 0),
+                             "%s = %d: an extent must be even, from 2 to %d", from_l ? "L" : extent_keys[mu], *extent,
+                             MAX_EXTENT);
+            l_reported |= from_l;
+        } else if (*procs && (*extent / 2) % *procs) {
+            reader_error(reader, reader_line(reader, procs, 0), "Nr%cProcs = %d does not cut %d into even extents",
+                         "TXYZ"[mu], *procs, *extent);
+        }
+    }
+}
+
+static void check_libraries(Reader *reader)
+{
+    Draft *draft = &reader->draft;
+    MultigridSettings *multigrid = &draft->settings.multigrid;
+    if (draft->coarsest_mu_factor > 0 && multigrid->level_count <= MAX_MULTIGRID_LEVELS) {
+        if (multigrid->level_count == 0)
+            multigrid->level_count = DDALPHAAMG_LEVELS;
+        multigrid->mu_factor[multigrid->level_count - 1] = draft->coarsest_mu_factor;
+    }
+
+    if (draft->library_boundary == BOUNDARY_THETA)
+        return;
+    const Assignment *given = reader_given(reader, &draft->library_boundary);
+    const double *theta = draft->settings.theta;
+    int theta_t = draft->library_boundary == BOUNDARY_ANTIPERIODIC;
+    if (fabs(theta[0]) != theta_t || theta[1] != 0 || theta[2] != 0 || theta[3] != 0)
+        reader_error(reader, given->line,
+                     "FermionBC = %s contradicts the Theta keys: it needs ThetaT = %d and no other", given->word->text,
+                     theta_t);
+    else
+        log_notice("FermionBC = %s agrees with the Theta keys, whose phase is spread over all links as usual",
+                   given->word->text);
+}
+
+void resolve_solver(Reader *reader, SolverSettings *solver)
+{
+    const Assignment *given = reader_given(reader, &solver->choice);
+    if (!given || !given->word->replaced)
+        return;
+    solver->max_iterations = MAX(solver->max_iterations, STAND_IN_ITERATIONS);
+    log_notice("%s:%d: Solver = %s stands in for %s, with up to %d iterations", reader->file_name, given->line,
+               word_text(given->key->domain->words, solver->choice), given->word->text, solver->max_iterations);
+}
+
+static void check_operator(Reader *reader, OperatorSettings *op)
+{
+    bool invert = reader->draft.settings.program == PROGRAM_INVERT;
+    op->clover = BIT(op->type) & CLOVER_OPERATORS;
+    op->doublet = BIT(op->type) & DOUBLET_OPERATORS;
+    resolve_solver(reader, &op->solver);
+
+    if (op->solver.choice == SOLVER_CGMMS && !invert)
+        op->solver.choice = SOLVER_CG;
+    if (op->solver.choice != SOLVER_CGMMS) {
+        if (op->extra_masses.count && invert)
+            reader_warning(reader, reader_line(reader, &op->extra_masses, op->line),
+                           "ExtraMasses has no effect without Solver = cgmms");
+        memset(&op->extra_masses, 0, sizeof op->extra_masses);
+        return;
+    }
+    int line = reader_line(reader, &op->solver.choice, op->line);
+    if (op->clover || op->doublet)
+        reader_error(reader, line, "Solver = cgmms serves WILSON and TMWILSON, not %s", operator_type_name(op->type));
+    if (op->add_down_propagator || !op->write_propagator)
+        reader_warning(reader, line, "AddDownPropagator and WritePropagator have no effect with Solver = cgmms");
+    op->add_down_propagator = false;
+    op->write_propagator = true;
+}
+
+static void check_measurements(Reader *reader)
+{
+    const Settings *settings = &reader->draft.settings;
+    const MeasurementSettings *correlators = find_correlators(settings);
+    if (correlators && settings->operator_count == 0)
+        reader_error(reader, correlators->line, "CORRELATORS needs an Operator block, which gives its quark");
+    else if (correlators && settings->operators[0].doublet)
+        reader_error(reader, correlators->line, "CORRELATORS uses the first operator, and that of line %d is a doublet",
+                     settings->operators[0].line);
+
+    for (int i = 0; i < settings->measurement_count; i++)
+        if (settings->measurements[i].type == MEASUREMENT_PIONNORM && !reader->in_force &&
+            !reader_given(reader, &settings->kappa))
+            reader_error(reader, settings->measurements[i].line, "PIONNORM needs the global kappa, which is missing");
+}
+
+static void check_sources(Reader *reader)
+{
+    const Settings *settings = &reader->draft.settings;
+    const SourceSettings *source = &settings->source;
+    const int *extents = settings->extents;
+    double volume = (double)extents[0] * extents[1] * extents[2] * extents[3];
+    if (source->location && source->location >= volume)
+        reader_error(reader, reader_line(reader, &source->location, 0),
+                     "SourceLocation = %d lies outside the lattice of %.0f sites", source->location, volume);
+    if (source->time_slice > 0 && source->time_slice >= extents[0])
+        reader_error(reader, reader_line(reader, &source->time_slice, 0), "SourceTimeSlice = %d must be below T = %d",
+                     source->time_slice, extents[0]);
+    if (settings->reweighting && (settings->reweighting_samples == 0 || settings->monomial_count == 0))
+        reader_error(reader, reader_line(reader, &settings->reweighting, 0),
+                     "ComputeReweightingFactor needs a Monomial block, and NoReweightingSamples above 0");
+}
+
+static void check_configuration_loop(Reader *reader)
+{
+    Settings *settings = &reader->draft.settings;
+    settings->save_interval = MAX(settings->save_interval, 1);
+    if (settings->store_counter == STORE_COUNTER_READIN)
+        reader_error(reader, reader_line(reader, &settings->store_counter, 0),
+                     "InitialStoreCounter = readin is for hmc_tm; give the number of the first configuration");
+    if (settings->monomial_count + settings->operator_count + settings->measurement_count == 0)
+        reader_warning(reader, 0, "no block gives this program any work: it will only read the configurations");
+}
+
+void check_settings(Reader *reader)
+{
+    Settings *settings = &reader->draft.settings;
+    drop_unused_blocks(settings);
+    for (int i = 0; i < reader->assignment_count; i++)
+        check_assignment(reader, &reader->assignments[i]);
+    for (BlockKind kind = 0; kind < BLOCK_KIND_COUNT && !reader->in_force; kind++)
+        for (int i = 0; i < scope_count(settings, kind); i++) {
+            Scope scope = scope_at(settings, kind, i);
+            check_block_is_whole(reader, &scope);
+        }
+
+    check_lattice(reader);
+    check_libraries(reader);
+    for (int i = 0; i < settings->operator_count; i++)
+        check_operator(reader, &settings->operators[i]);
+    check_measurements(reader);
+    if (settings->program == PROGRAM_INVERT)
+        check_sources(reader);
+    if (settings->program != PROGRAM_HMC)
+        check_configuration_loop(reader);
+    check_dynamics(reader);
+}

@@ -1,0 +1,147 @@
+/* The table of blocks and keys, which drives the parser, the checks, the echo and the key reference.
+ * A new key is one row in keys_*.c and one member in settings.h. */
+#ifndef TORSION_IO_INPUT_KEYS_H
+#define TORSION_IO_INPUT_KEYS_H
+
+#include "io/input/value.h"
+
+#define BIT(n) (1u << (n))
+
+enum { FOR_HMC = BIT(PROGRAM_HMC), FOR_INVERT = BIT(PROGRAM_INVERT) };
+
+/* Types of block that are read only to be refused. */
+enum { MONOMIAL_POLY = MONOMIAL_TYPE_COUNT, MONOMIAL_POLYDETRATIO, MONOMIAL_NDPOLY, MONOMIAL_NDCLOVER };
+enum { OPERATOR_OVERLAP = OPERATOR_TYPE_COUNT };
+
+enum { LIBRARY_QUDA, LIBRARY_QPHIX };
+enum { BOUNDARY_THETA, BOUNDARY_PERIODIC, BOUNDARY_ANTIPERIODIC };
+
+/* Sets of monomial and operator types. */
+#define TYPE(name) BIT(MONOMIAL_##name)
+enum {
+    PLAIN_DETS = TYPE(DET) | TYPE(DETRATIO),
+    CLOVER_DETS = TYPE(CLOVERDET) | TYPE(CLOVERDETRATIO) | TYPE(CLOVERDETRATIORW),
+    DETS = PLAIN_DETS | CLOVER_DETS,
+    HASENBUSCH_RATIOS = TYPE(DETRATIO) | TYPE(CLOVERDETRATIO),
+    SINGLE_RATIONALS = TYPE(RAT) | TYPE(RATCOR) | TYPE(CLOVERRAT) | TYPE(CLOVERRATCOR),
+    DOUBLET_RATIONALS = TYPE(NDRAT) | TYPE(NDRATCOR) | TYPE(NDCLOVERRAT) | TYPE(NDCLOVERRATCOR),
+    RATIONALS = SINGLE_RATIONALS | DOUBLET_RATIONALS,
+    CORRECTIONS = TYPE(RATCOR) | TYPE(CLOVERRATCOR) | TYPE(NDRATCOR) | TYPE(NDCLOVERRATCOR),
+    DOUBLET_RATIOS = TYPE(NDDETRATIO) | TYPE(NDCLOVERDETRATIO),
+    POLYNOMIALS = TYPE(POLY) | TYPE(POLYDETRATIO) | TYPE(NDPOLY) | TYPE(NDCLOVER),
+    FERMIONS = DETS | RATIONALS | DOUBLET_RATIOS,
+    DOUBLETS = DOUBLET_RATIONALS | DOUBLET_RATIOS,
+    CLOVERS = CLOVER_DETS | TYPE(CLOVERRAT) | TYPE(CLOVERRATCOR) | TYPE(NDCLOVERRAT) | TYPE(NDCLOVERRATCOR) |
+              TYPE(NDCLOVERDETRATIO),
+
+    CLOVER_OPERATORS = BIT(OPERATOR_CLOVER) | BIT(OPERATOR_DBCLOVER),
+    DOUBLET_OPERATORS = BIT(OPERATOR_DBTMWILSON) | BIT(OPERATOR_DBCLOVER),
+};
+
+/* The settings while they are read, with the values that only serve to work others out. */
+typedef struct {
+    Settings settings;
+    int spatial_extent;
+    int library_boundary;
+    double coarsest_mu_factor;
+} Draft;
+
+typedef enum {
+    KEY_PHYSICS,     /* changes the physics or the output */
+    KEY_HINT,        /* says how to compute, and is followed */
+    KEY_IGNORED,     /* says how to compute; any value is taken, and a notice names the key */
+    KEY_UNSUPPORTED, /* belongs to a feature that we lack, and is refused if it switches that on */
+} KeyClass;
+
+typedef struct {
+    const char *names; /* the name and its aliases, or for a row with no domain several keys, between blanks */
+    KeyClass class;
+    const Domain *domain;
+    const char *initial; /* the default; NULL for none */
+    const char *help;
+    size_t offset, size; /* in the block's record; a size of 0 stores nothing */
+    unsigned types;      /* of the block, that have this key; 0 = all */
+    unsigned idle;       /* further types that accept it, to no effect */
+    unsigned programs;   /* that use it; 0 = all */
+    bool required;
+    bool reread;                /* hmc.reread may change it */
+    bool per_level;             /* the name ends in the digit of a timescale */
+    void (*then)(void *record); /* runs after the value is stored */
+} Key;
+
+/* Rows of a table. The last argument is the help, which further members of Key may follow. */
+#define STORED(record, names_, member, domain_, initial_, ...)                                                         \
+    {                                                                                                                  \
+        .names = names_, .offset = offsetof(record, member), .size = sizeof(((record *)0)->member),                    \
+        .domain = &domain_, .initial = initial_, .help = __VA_ARGS__                                                   \
+    }
+#define IGNORED(names_, ...)                                                                                           \
+    {                                                                                                                  \
+        .names = names_, .class = KEY_IGNORED, .help = __VA_ARGS__                                                     \
+    }
+#define UNSUPPORTED(names_, ...)                                                                                       \
+    {                                                                                                                  \
+        .names = names_, .class = KEY_UNSUPPORTED, .help = __VA_ARGS__                                                 \
+    }
+
+typedef enum {
+    BLOCK_GLOBAL,
+    BLOCK_MONOMIAL,
+    BLOCK_INTEGRATOR,
+    BLOCK_OPERATOR,
+    BLOCK_MEASUREMENT,
+    BLOCK_EXTERNAL_INVERTER,
+    BLOCK_DDALPHAAMG,
+    BLOCK_TUNE_MG,
+    BLOCK_DEFLATION,
+    BLOCK_KIND_COUNT
+} BlockKind;
+
+typedef struct {
+    const char *name;  /* what follows Begin and End */
+    const Word *types; /* what may follow BeginName, or NULL */
+    const Key *keys;   /* up to one with no names */
+    int capacity;      /* of its array in the settings; 0 if its record is the Draft */
+} Block;
+
+extern const Block input_blocks[BLOCK_KIND_COUNT];
+extern const Key global_keys[], monomial_keys[], integrator_keys[], operator_keys[], measurement_keys[],
+    external_inverter_keys[], ddalphaamg_keys[], tune_mg_keys[], deflation_keys[];
+extern const Domain backend_choice, scheme_choice, gauge_action_choice;
+
+/* One block of an input. The global keys count as a block. */
+typedef struct {
+    BlockKind kind;
+    int index; /* among those of its kind */
+    int type;
+    int line;
+    size_t offset; /* of its record in the Draft, and so in the Settings */
+} Scope;
+
+/* The number of blocks of a kind that the settings hold, and one of them. */
+int scope_count(const Settings *settings, BlockKind kind);
+Scope scope_at(const Settings *settings, BlockKind kind, int index);
+
+/* Its type, or if it has none its kind. */
+const char *scope_name(const Scope *scope);
+
+/* How many values the key has in force for the program of these settings: 0, 1, or one for each timescale. */
+int key_values_in_force(const Key *key, const Scope *scope, const Settings *settings);
+size_t key_offset(const Key *key, const Scope *scope, int level);
+
+bool key_has_effect(const Key *key, int type);
+Phrase key_name(const Key *key, int level);
+
+/* Takes the first name off a list such as Key.names. Returns false at its end. */
+bool next_name(const char **names, Phrase *name);
+
+/* The first row that has the name and that one of `types` accepts, or NULL. `spelling` gets the table's own. */
+const Key *key_find(BlockKind kind, unsigned types, const char *name, Phrase *spelling);
+
+/* The row whose name a slip of the fingers may have turned into `name`, or NULL. */
+const Key *key_nearest(BlockKind kind, unsigned types, const char *name, Phrase *spelling);
+
+/* The names of a set of types, between commas. */
+Phrase type_names(BlockKind kind, unsigned types);
+
+#endif

@@ -1,0 +1,212 @@
+/* The keys of monomials, the integrator, operators and measurements. */
+#include "io/input/keys.h"
+
+#include <float.h>
+
+#define MONOMIAL(...) STORED(MonomialSettings, __VA_ARGS__)
+#define INTEGRATOR(names, member, ...) STORED(Settings, names, integrator.member, __VA_ARGS__)
+#define OPERATOR(...) STORED(OperatorSettings, __VA_ARGS__)
+#define MEASUREMENT(...) STORED(MeasurementSettings, __VA_ARGS__)
+
+static const Domain hopping = {VALUE_REAL, "a number above 0, at most 1", .min = DBL_MIN, .max = 1};
+static const Domain label = {VALUE_NAME, .description = "at most 63 letters, digits, _ and -"};
+static const Domain rational_degree = {VALUE_INT, "a whole number from 1 to 32", .min = 1, .max = MAX_RATIONAL_DEGREE};
+static const Domain history_length = {VALUE_INT, "a whole number from 0 to 20", .max = MAX_GUESS_HISTORY};
+static const Domain level_count = {VALUE_INT, "a whole number from 1 to 10", .min = 1, .max = MAX_TIMESCALES};
+static const Domain mass_list = {VALUE_MASSES,
+                                 .description = "a list of at most 30 numbers, or a readable file that holds one"};
+static const Domain loop_direction = {VALUE_WORD, WORDS(IS("0", 0), IS("3", 3))};
+
+const Domain scheme_choice = {VALUE_WORD, WORDS(IS("LEAPFROG", SCHEME_LEAPFROG), IS("2MN", SCHEME_2MN),
+                                                IS("2MNPOSITION", SCHEME_2MNPOSITION), IS("OMF4", SCHEME_OMF4),
+                                                IS("2MNFG", SCHEME_2MNFG))};
+const Domain gauge_action_choice = {VALUE_WORD, WORDS(IS("Wilson", GAUGE_WILSON), IS("tlsym", GAUGE_TLSYM),
+                                                      IS("Iwasaki", GAUGE_IWASAKI), IS("DBW2", GAUGE_DBW2),
+                                                      IS("user", GAUGE_USER))};
+
+#define MULTIGRID_NAMES IS("mg", SOLVER_MULTIGRID), IS("DDalphaAMG", SOLVER_MULTIGRID)
+#define SINGLE_SHIFT_NAMES                                                                                             \
+    IS("auto", SOLVER_AUTO), IS("cg", SOLVER_CG), IS("mixedcg", SOLVER_CG), IS("rgmixedcg", SOLVER_CG),                \
+        IS("bicgstab", SOLVER_BICGSTAB), IS("mixedbicgstab", SOLVER_BICGSTAB), MULTIGRID_NAMES
+#define FOREIGN(text) REPLACED(text, SOLVER_AUTO)
+
+static const Domain det_solver = {VALUE_WORD, WORDS(SINGLE_SHIFT_NAMES)};
+static const Domain doublet_ratio_solver = {
+    VALUE_WORD, WORDS(SINGLE_SHIFT_NAMES, FOREIGN("cgmmsnd"), FOREIGN("mixedcgmmsnd"), FOREIGN("mcr"))};
+static const Domain rational_solver = {VALUE_WORD,
+                                       WORDS(IS("auto", SOLVER_AUTO), IS("cgmms", SOLVER_CGMMS),
+                                             IS("cgmmsnd", SOLVER_CGMMS), IS("mixedcgmmsnd", SOLVER_CGMMS),
+                                             MULTIGRID_NAMES, FOREIGN("cg"), FOREIGN("rgmixedcg"), FOREIGN("mcr"))};
+static const Domain operator_solver = {
+    VALUE_WORD,
+    WORDS(SINGLE_SHIFT_NAMES, IS("cgmms", SOLVER_CGMMS), REPLACED("dflgcr", SOLVER_MULTIGRID),
+          REPLACED("dflfgmres", SOLVER_MULTIGRID), FOREIGN("increigcg"), FOREIGN("bicg"), FOREIGN("pcg"),
+          FOREIGN("gmres"), FOREIGN("gmresdr"), FOREIGN("fgmres"), FOREIGN("gcr"), FOREIGN("mcr"), FOREIGN("cr"),
+          FOREIGN("cgs"), FOREIGN("mr"), REFUSED("dummyhermtest", "this is a self-test of tmLQCD, not a solver"))};
+
+static void apply_gauge_action(void *record)
+{
+    /* Existing tlsym ensembles were made with these nine digits, not with -1/12. */
+    static const double c1[] = {[GAUGE_TLSYM] = -0.083333333, [GAUGE_IWASAKI] = -0.331, [GAUGE_DBW2] = -1.4088};
+    MonomialSettings *gauge = record;
+    if (gauge->gauge_action != GAUGE_USER) {
+        gauge->c1 = c1[gauge->gauge_action];
+        gauge->rectangles = gauge->gauge_action != GAUGE_WILSON;
+    }
+}
+
+static void apply_rectangles(void *record)
+{
+    MonomialSettings *gauge = record;
+    if (!gauge->rectangles)
+        gauge->c1 = 0;
+}
+
+enum { TWO_MASS_RATIOS = TYPE(DETRATIO) | TYPE(CLOVERDETRATIORW), POLE_OWNERS = RATIONALS & ~CORRECTIONS };
+
+const Key monomial_keys[] = {
+    MONOMIAL("Name", name, label, NULL, "Label in logs and timers; the type if omitted."),
+    MONOMIAL("Timescale", timescale, any_count, "1", "Level of the integrator; 0 is the innermost.",
+             .programs = FOR_HMC),
+
+    MONOMIAL("Beta", beta, non_negative_real, "6", "Gauge coupling.", .types = TYPE(GAUGE), .reread = true),
+    MONOMIAL("Type", gauge_action, gauge_action_choice, "user", "Sets the next two keys, unless it is user.",
+             .types = TYPE(GAUGE), .then = apply_gauge_action),
+    MONOMIAL("UseRectangleStaples", rectangles, yes_or_no, "no", "Without rectangles, c1 = 0.", .types = TYPE(GAUGE),
+             .then = apply_rectangles),
+    MONOMIAL("RectangleCoefficient", c1, any_real, "0", "c1. The plaquette has the weight 1 - 8 c1.",
+             .types = TYPE(GAUGE)),
+    MONOMIAL("Lambda", lambda, any_real, "0", "Electric plaquettes weigh 1 + Lambda, magnetic ones 1 - Lambda.",
+             .types = TYPE(GAUGE), .reread = true),
+
+    MONOMIAL("kappa", kappa, hopping, NULL, "Hopping parameter.", .types = FERMIONS, .required = true, .reread = true),
+    MONOMIAL("CSW", csw, non_negative_real, NULL, "Clover coefficient.", .types = CLOVERS, .required = true,
+             .reread = true),
+    MONOMIAL("2KappaMu", mu, any_real, "0", "Twisted mass.", .types = DETS, .idle = SINGLE_RATIONALS, .reread = true),
+    MONOMIAL("rho", rho, any_real, "0", "Hasenbusch shift, in the units of 2KappaMu.",
+             .types = TYPE(CLOVERDET) | TYPE(CLOVERDETRATIO), .idle = TYPE(CLOVERDETRATIORW), .reread = true),
+    MONOMIAL("2KappaMubar", mubar, any_real, "0", "Twisted mass of the doublet.", .types = DOUBLETS, .reread = true),
+    MONOMIAL("2KappaEpsbar", epsbar, any_real, "0", "Mass splitting of the doublet.", .types = DOUBLETS,
+             .reread = true),
+    MONOMIAL("kappa2", kappa2, hopping, NULL, "kappa of the second operator of a ratio.",
+             .types = TWO_MASS_RATIOS | DOUBLET_RATIOS, .idle = TYPE(DET), .required = true, .reread = true),
+    MONOMIAL("2KappaMu2", mu2, any_real, "0", "Its twisted mass.", .types = TWO_MASS_RATIOS, .idle = TYPE(DET),
+             .reread = true),
+    MONOMIAL("rho2", rho2, any_real, "0", "Its shift.", .types = TYPE(CLOVERDETRATIO), .idle = TYPE(CLOVERDETRATIORW),
+             .reread = true),
+    MONOMIAL("2KappaMubar2", mubar2, any_real, "0", "Its doublet mass.", .types = DOUBLET_RATIOS),
+    MONOMIAL("2KappaEpsbar2", epsbar2, any_real, "0", "Its mass splitting.", .types = DOUBLET_RATIOS),
+
+    MONOMIAL("DegreeOfRational", degree, rational_degree, "12", "Poles of the whole approximation.", .types = RATIONALS,
+             .idle = DOUBLET_RATIOS),
+    MONOMIAL("StildeMin", spectrum_min, positive_real, "0.01", "Lower bound on the spectrum of the squared operator.",
+             .types = RATIONALS),
+    MONOMIAL("StildeMax", spectrum_max, positive_real, "3", "Upper bound on it.", .types = RATIONALS),
+    MONOMIAL("Cmin", first_pole, any_count, "0", "First pole of this monomial; pole 0 has the largest shift.",
+             .types = POLE_OWNERS),
+    MONOMIAL("Cmax", last_pole, any_count, "11", "Its last pole. The default is cut to DegreeOfRational - 1.",
+             .types = POLE_OWNERS),
+    MONOMIAL("AddTrLog", trace_log, yes_or_no, "no", "Add the determinant of the even sites; once for each flavour.",
+             .types = POLE_OWNERS & CLOVERS),
+    MONOMIAL("ComputeEVFreq", eigenvalue_frequency, any_count, "0",
+             "Append the ends of the spectrum to monomial-NN.data every n trajectories; 0 is never.",
+             .types = RATIONALS, .reread = true),
+
+    MONOMIAL("ForcePrecision", force_precision, precision_bound, "1e-7", "Bound on the squared residual in the force.",
+             .types = FERMIONS, .reread = true),
+    MONOMIAL("AcceptancePrecision", acceptance_precision, precision_bound, "1e-16",
+             "The same in the heatbath and the acceptance step.", .types = FERMIONS, .reread = true),
+    MONOMIAL("Solver", solver.choice, det_solver, "auto", "Solver.", .class = KEY_HINT, .types = DETS, .reread = true),
+    MONOMIAL("Solver", solver.choice, rational_solver, "auto", "Solver.", .class = KEY_HINT, .types = RATIONALS,
+             .reread = true),
+    MONOMIAL("Solver", solver.choice, doublet_ratio_solver, "auto", "Solver.", .class = KEY_HINT,
+             .types = DOUBLET_RATIOS),
+    MONOMIAL("MaxSolverIterations", solver.max_iterations, positive_count, "5000", "Iteration limit.",
+             .class = KEY_HINT, .types = FERMIONS, .reread = true),
+    MONOMIAL("HB_Solver", heatbath_solver.choice, det_solver, NULL, "Solver of the heatbath; Solver if omitted.",
+             .class = KEY_HINT, .types = HASENBUSCH_RATIOS, .reread = true),
+    MONOMIAL("HB_MaxSolverIterations", heatbath_solver.max_iterations, positive_count, "5000",
+             "Iteration limit of HB_Solver.", .class = KEY_HINT, .types = HASENBUSCH_RATIOS, .reread = true),
+    MONOMIAL("CSGHistory", guess_history, history_length, "0", "Past solutions from which a solve starts.",
+             .class = KEY_HINT, .types = DETS, .idle = SINGLE_RATIONALS),
+
+    UNSUPPORTED("DegreeOfMDPolynomial MaxPtildeDegree PrecisionPtilde PrecisionHfinal ComputeOnlyEVs ExactPolynomial "
+                "Degree Lmin Lmax LocNormConst RootsFile",
+                "Polynomial monomials.", .types = POLYNOMIALS),
+    IGNORED("UseExternalLibrary UseExternalInverter UseQudaInverter HB_UseExternalInverter UseExternalEigSolver",
+            "The whole run is on one back end."),
+    IGNORED("UseSloppyPrecision RefinementPrecision UseCompression HB_UseSloppyPrecision HB_UseCompression mcgdelta "
+            "CSGHistory2 EigSolverPolyMin EigSolverPolyMax EigSolverPolynomialDegree EigSolverKrylovSubspaceSize",
+            "Inner solves and eigensolvers are set up automatically."),
+    {0},
+};
+
+const Key integrator_keys[] = {
+    INTEGRATOR("NumberOfTimescales", level_count, level_count, NULL, "Levels; each must hold a monomial.",
+               .required = true),
+    INTEGRATOR("Tau", tau, positive_real, "1", "Trajectory length.", .reread = true),
+    INTEGRATOR("MonitorForces", monitor_forces, yes_or_no, "no", "Log each monomial's force before every trajectory.",
+               .reread = true),
+    INTEGRATOR("Type", levels[0].scheme, scheme_choice, "2MN",
+               "Scheme of level N. 2MNPOSITION on the outermost level holds for all.", .per_level = true),
+    INTEGRATOR("IntegrationSteps", levels[0].steps, any_count, NULL,
+               "Steps of level N for each link update of the next outer level.", .per_level = true, .required = true,
+               .reread = true),
+    INTEGRATOR("Lambda", levels[0].lambda, any_real, "0.1938",
+               "Parameter of the 2MN schemes. 2MNFG is of fourth order only with 1/6.", .per_level = true,
+               .reread = true),
+    {0},
+};
+
+enum { TWISTED_OPERATORS = BIT(OPERATOR_TMWILSON) | BIT(OPERATOR_CLOVER) };
+
+const Key operator_keys[] = {
+    OPERATOR("kappa", kappa, hopping, NULL, "Hopping parameter.", .required = true),
+    OPERATOR("csw", csw, non_negative_real, NULL, "Clover coefficient.", .types = CLOVER_OPERATORS, .required = true),
+    OPERATOR("2KappaMu", mu, any_real, "0", "Twisted mass.", .types = TWISTED_OPERATORS),
+    OPERATOR("2KappaMubar", mubar, any_real, "0", "Twisted mass of the doublet.", .types = DOUBLET_OPERATORS),
+    OPERATOR("2KappaEpsbar", epsbar, any_real, "0", "Mass splitting of the doublet.", .types = DOUBLET_OPERATORS),
+    OPERATOR("AddDownPropagator", add_down_propagator, yes_or_no, "no", "Also solve with the opposite twisted mass.",
+             .types = TWISTED_OPERATORS, .programs = FOR_INVERT),
+    OPERATOR("ExtraMasses", extra_masses, mass_list, NULL, "Further values of 2KappaMu, for Solver = cgmms.",
+             .programs = FOR_INVERT),
+    OPERATOR("SolverPrecision", precision, precision_bound, "1e-15", "Bound on the squared residual."),
+    OPERATOR("Solver", solver.choice, operator_solver, "auto",
+             "Solver. cgmms, for WILSON and TMWILSON, inverts the squared operator and writes other files.",
+             .class = KEY_HINT),
+    OPERATOR("MaxSolverIterations", solver.max_iterations, positive_count, "5000", "Iteration limit.",
+             .class = KEY_HINT),
+    OPERATOR("WritePropagator", write_propagator, yes_or_no, "yes", "Write the solutions; cgmms always does.",
+             .programs = FOR_INVERT),
+    OPERATOR("PropagatorPrecision", propagator_bits, file_bits, "64", "Bits per number in the file.",
+             .programs = FOR_INVERT),
+
+    UNSUPPORTED("m s DegreeOfPolynomial NoKernelEigenvalues KernelEigenvaluePrecision KernelEigenvectorsReadWrite",
+                "Overlap fermions.", .types = BIT(OPERATOR_OVERLAP)),
+    IGNORED("SolverRelativePrecision", "The global UseRelativePrecision decides."),
+    IGNORED("UseEvenOdd", "The solution is the same either way."),
+    IGNORED("UseExternalInverter UseQudaInverter", "The whole run is on one back end."),
+    IGNORED("UseSloppyPrecision RefinementPrecision UseCompression mcgdelta EigCGnrhs EigCGnrhs1 EigCGnev EigCGvmax "
+            "EigCGldh EigCGRandGuessOpt EigCGtolsq1 EigCGrestolsq",
+            "Solvers are set up automatically."),
+    {0},
+};
+
+#define ONLY(name) BIT(MEASUREMENT_##name)
+
+const Key measurement_keys[] = {
+    MEASUREMENT("Frequency", frequency, positive_count, "10",
+                "Measure after the trajectories whose number is a multiple of this.", .programs = FOR_HMC),
+    MEASUREMENT("NoSamples", samples, positive_count, "1", "Sources on random time slices.", .types = ONLY(CORRELATORS),
+                .idle = ONLY(PIONNORM)),
+    MEASUREMENT("AllTimeSlices", all_time_slices, yes_or_no, "no", "One source on every slice instead.",
+                .types = ONLY(CORRELATORS), .idle = ONLY(PIONNORM)),
+    MEASUREMENT("MaxSolverIterations", max_iterations, positive_count, "15000",
+                "Iteration limit. CORRELATORS takes that of the first operator.", .class = KEY_HINT,
+                .types = ONLY(PIONNORM), .idle = ONLY(CORRELATORS)),
+    MEASUREMENT("StepSize", step_size, positive_real, "0.01", "Step in flow time.", .types = ONLY(GRADIENTFLOW)),
+    MEASUREMENT("MaxFlowTime", max_flow_time, positive_real, "9.99", "End of the flow.", .types = ONLY(GRADIENTFLOW)),
+    MEASUREMENT("Direction", direction, loop_direction, "0", "0 is t, 3 is z.", .types = ONLY(POLYAKOVLOOP)),
+    IGNORED("UseExternalLibrary", "The whole run is on one back end."),
+    {0},
+};

@@ -1,0 +1,133 @@
+/* The keys outside any block. */
+#include "io/input/keys.h"
+
+#include <limits.h>
+
+#define KEY(names, member, ...) STORED(Draft, names, settings.member, __VA_ARGS__)
+#define SOURCE(names, member, ...) KEY(names, source.member, __VA_ARGS__, .programs = FOR_INVERT)
+
+const Domain backend_choice = {VALUE_WORD,
+                               WORDS(IS("auto", BACKEND_AUTO), IS("cpu", BACKEND_CPU), IS("cuda", BACKEND_CUDA))};
+
+static const Domain start_condition = {
+    VALUE_WORD,
+    WORDS(IS("cold", START_COLD), IS("hot", START_HOT), IS("continue", START_CONTINUE), IS("restart", START_CONTINUE))};
+static const Domain store_counter = {VALUE_INT, "a whole number", 0, INT_MAX,
+                                     WORDS(IS("readin", STORE_COUNTER_READIN))};
+static const Domain luxury_level = {VALUE_WORD, WORDS(IS("1", 1), IS("2", 2))};
+static const Domain source_type = {
+    VALUE_WORD, WORDS(IS("Point", SOURCE_POINT), IS("Volume", SOURCE_VOLUME), IS("TimeSlice", SOURCE_TIME_SLICE),
+                      IS("PionTimeSlice", SOURCE_PION_TIME_SLICE), IS("GenPionTimeSlice", SOURCE_GEN_PION_TIME_SLICE))};
+static const Domain read_source = {VALUE_WORD, WORDS(IS("yes", true), IS("no", false), IS("nobutsave", false))};
+static const Domain time_slice = {VALUE_INT, "a whole number", 0, INT_MAX, WORDS(IS("detect", TIME_SLICE_DETECT))};
+static const Domain index_range = {VALUE_INDICES, .description = "a, a-b or -b, with 0 <= a <= b <= 11"};
+
+static const char sinks_only[] = "propagator files hold the solutions alone; use DiracFermion_Sink";
+static const Domain propagator_type = {VALUE_WORD, WORDS(IS("DiracFermion_Sink", 0), IS("gwc", 0), IS("cmi", 0),
+                                                         REFUSED("DiracFermion_Source_Sink_Pairs", sinks_only),
+                                                         REFUSED("DiracFermion_ScalarSource_TwelveSink", sinks_only),
+                                                         REFUSED("DiracFermion_ScalarSource_FourSink", sinks_only))};
+static const char no_eigenvectors[] = "eigenvectors are not computed";
+static const Domain compute_eigenvectors = {
+    VALUE_WORD, WORDS(IS("no", 0), REFUSED("yes", no_eigenvectors), REFUSED("readin", no_eigenvectors))};
+static const Domain schroedinger = {VALUE_WORD,
+                                    WORDS(IS("no", 0), REFUSED("yes", "the Schroedinger functional is not supported"))};
+static const Domain stout = {VALUE_WORD,
+                             WORDS(IS("no", 0), REFUSED("yes", "operators on stout-smeared links are not supported"))};
+
+const Key global_keys[] = {
+    KEY("T", extents[0], any_count, "4", "Time extent; even."),
+    STORED(Draft, "L", spatial_extent, any_count, "4", "Spatial extent; even."),
+    KEY("LX", extents[1], any_count, "0", "Extent in x; 0 takes L."),
+    KEY("LY", extents[2], any_count, "0", "Extent in y; 0 takes L."),
+    KEY("LZ", extents[3], any_count, "0", "Extent in z; 0 takes L."),
+    KEY("ThetaT BCAngleT", theta[0], any_real, "0", "Fermion boundary angle in t, in units of pi; 1 is antiperiodic."),
+    KEY("ThetaX", theta[1], any_real, "0", "The same in x."),
+    KEY("ThetaY", theta[2], any_real, "0", "The same in y."),
+    KEY("ThetaZ", theta[3], any_real, "0", "The same in z."),
+    KEY("UseEvenOdd", even_odd, yes_or_no, "yes", "Even-odd pseudofermions for DET, DETRATIO and CLOVERDET."),
+    KEY("kappa", kappa, non_negative_real, "0.125", "For PIONNORM and file headers. No block inherits it."),
+    KEY("2KappaMu", mu, any_real, "0", "For PIONNORM and file headers."),
+    KEY("2KappaMubar", mubar, any_real, "0", "For file headers."),
+    KEY("2KappaEpsBar", epsbar, any_real, "0", "For file headers."),
+    KEY("csw", csw, any_real, "-1", "For output.para."),
+
+    KEY("Measurements", run_length, any_count, "1", "Trajectories in this run, or configurations to work on.",
+        .reread = true),
+    KEY("StartCondition", start, start_condition, "cold", "Unit links, random links, or GaugeConfigInputFile.",
+        .programs = FOR_HMC),
+    KEY("ThermalisationSweeps", thermalisation_sweeps, any_count, "0",
+        "Trajectories with a number below this are always accepted.", .programs = FOR_HMC, .reread = true),
+    KEY("NSave", save_interval, any_count, "9",
+        "hmc_tm keeps every n-th configuration, none if 0. Elsewhere the step between configuration numbers.",
+        .reread = true),
+    KEY("InitialStoreCounter", store_counter, store_counter, "0",
+        "First configuration number. In hmc_tm, readin takes it from the file nstore_counter."),
+    KEY("WriteCheckpoints", write_checkpoints, yes_or_no, "yes", "Write conf.save after a trajectory that is not kept.",
+        .programs = FOR_HMC, .reread = true),
+    KEY("Seed", seed, any_count, "123456", "Seed of the random numbers."),
+    KEY("RanluxdLevel", luxury_level, luxury_level, "1", "Luxury level of RANLUX."),
+    KEY("ReversibilityCheck", reversibility_check, yes_or_no, "no", "Integrate back, and append to return_check.data.",
+        .programs = FOR_HMC, .reread = true),
+    KEY("ReversibilityCheckIntervall ReversibilityCheckInterval", reversibility_interval, positive_count, "100",
+        "Check the trajectories whose number is a multiple of this.", .programs = FOR_HMC, .reread = true),
+    KEY("UseRelativePrecision", relative_precision, yes_or_no, "no",
+        "Precisions are relative to the squared norm of the source."),
+    KEY("StrictResidualCheck", strict_residual_check, yes_or_no, "no",
+        "Stop if the true residual of a solve misses its precision."),
+    KEY("BarrierMonomialsConverge", require_convergence, yes_or_no, "yes",
+        "Stop when a monomial's solve does not converge.", .programs = FOR_HMC),
+    KEY("EigenvaluePrecision", eigenvalue_precision, precision_bound, "1e-5", "Precision for ComputeEVFreq.",
+        .programs = FOR_HMC),
+    KEY("AllowUnmatchedAction", allow_unmatched_action, yes_or_no, "no",
+        "Run although the monomials do not add up to whole flavours.", .programs = FOR_HMC, .reread = true),
+    KEY("DebugLevel", debug_level, any_count, "1", "Amount of log output.", .reread = true),
+
+    KEY("GaugeConfigInputFile GaugeFieldInFile", gauge_file, file_path, "conf",
+        "In hmc_tm the whole file name. Elsewhere a stem, which .NNNN follows."),
+    KEY("GaugeConfigWritePrecision", gauge_write_bits, file_bits, "64", "Bits per number in written configurations.",
+        .programs = FOR_HMC),
+    KEY("DisableIOChecks DisableGaugeIOChecks", disable_io_checks, yes_or_no, "no",
+        "Demand no format or checksum record in gauge files, and do not read back after writing."),
+
+    SOURCE("SourceType", type, source_type, "Point", "Kind of source."),
+    SOURCE("ReadSource", read, read_source, "no", "Read the sources from files."),
+    SOURCE("SourceFilename", source_stem, file_path, "source", "Stem of source files."),
+    SOURCE("PropagatorFilename", propagator_stem, file_path, "source", "Stem of propagator files."),
+    SOURCE("SourceLocation", location, any_count, "0", "Site of a point source, ((t LX + x) LY + y) LZ + z."),
+    SOURCE("SourceTimeSlice", time_slice, time_slice, "0", "Slice of a noise source, and a part of the file name."),
+    SOURCE("Indices", indices, index_range, "0-11", "Components 3 spin + colour of the source."),
+    SOURCE("NoSamples", samples, positive_count, "1", "Samples per configuration and operator."),
+    SOURCE("SplittedPropagator", split_propagator, yes_or_no, "yes", "One file for each index."),
+    SOURCE("DisableSourceIOChecks", disable_io_checks, yes_or_no, "no", "Demand no checksum in fermion files."),
+    KEY("ComputeReweightingFactor", reweighting, yes_or_no, "no", "Estimate determinant ratios from the monomials.",
+        .programs = FOR_INVERT),
+    KEY("NoReweightingSamples", reweighting_samples, any_count, "0", "Samples of each reweighting factor.",
+        .programs = FOR_INVERT),
+
+    KEY("Backend", backend, backend_choice, "auto", "Where to compute; auto takes a GPU if there is one.",
+        .class = KEY_HINT),
+    KEY("NrXProcs", procs[1], any_count, "0", "MPI ranks along x; 0 leaves the choice open.", .class = KEY_HINT),
+    KEY("NrYProcs", procs[2], any_count, "0", "The same along y.", .class = KEY_HINT),
+    KEY("NrZProcs", procs[3], any_count, "0", "The same along z.", .class = KEY_HINT),
+    KEY("OmpNumThreads", threads, any_count, "0", "Threads per rank; 0 leaves the choice open.", .class = KEY_HINT),
+
+    UNSUPPORTED("PropagatorType WritePropagatorFormat", "Files that hold the sources too.", .domain = &propagator_type,
+                .programs = FOR_INVERT),
+    UNSUPPORTED("Bc", "Schroedinger functional.", .domain = &schroedinger),
+    UNSUPPORTED("ComputeEVs", "Eigenvectors in files.", .domain = &compute_eigenvectors, .programs = FOR_INVERT),
+    UNSUPPORTED("UseStoutSmearing", "Operators on stout-smeared links.", .domain = &stout, .programs = FOR_INVERT),
+    UNSUPPORTED("NoEigenvalues StoutRho StoutNoIterations", "Parameters of ComputeEVs and UseStoutSmearing."),
+
+    IGNORED("ReproduceRandomNumbers", "The random numbers never depend on the process grid."),
+    IGNORED("GaugeConfigReadPrecision", "The file tells its own precision."),
+    IGNORED("UseSloppyPrecision UseCompression MixCGInnerEps MixCGMaxIter", "Inner solves are set up automatically."),
+    IGNORED("GMRESMParameter GMRESDRNrEv UsePreconditioning GCRPreconditioner SubtractEVForCG NoBlocksT NoBlocksX "
+            "NoBlocksY NoBlocksZ DflFieldIter DflPolyIter",
+            "Parameters of tmLQCD's own solvers."),
+    IGNORED("StdIOProcessor CheckpointInterval NbCoresPerNode PropagatorComparison RlxdInputFile RlxdStateInFile",
+            "No bearing on any result."),
+    IGNORED("BCGstabMaxIter CGMaxIter UseQudaInverter EnableLowmem EnableSubProcess SaveRanluxState",
+            "Keys of older tmLQCD versions."),
+    {0},
+};

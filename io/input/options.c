@@ -1,0 +1,133 @@
+#include "io/input/options.h"
+
+#include "base/error.h"
+#include "io/input/keys.h"
+
+#include <getopt.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *input_file, *purpose;
+} programs[] = {
+    [PROGRAM_HMC] = {"hmc_tm", "hmc.input", "Generates gauge configurations by Hybrid Monte Carlo."},
+    [PROGRAM_INVERT] = {"invert", "invert.input", "Computes quark propagators on stored configurations."},
+    [PROGRAM_MEASURE] = {"offline_measurement", "offline_measurement.input", "Measures on stored configurations."},
+};
+
+enum { OPTION_BACKEND = 256, OPTION_PARTITION, OPTION_CHECK, OPTION_KEYS };
+
+static const struct option long_options[] = {
+    {"input", required_argument, NULL, 'f'},
+    {"output", required_argument, NULL, 'o'},
+    {"verbose", no_argument, NULL, 'v'},
+    {"version", no_argument, NULL, 'V'},
+    {"mpi-threads", required_argument, NULL, 'm'},
+    {"help", no_argument, NULL, 'h'},
+    {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"partition", required_argument, NULL, OPTION_PARTITION},
+    {"check", no_argument, NULL, OPTION_CHECK},
+    {"keys", no_argument, NULL, OPTION_KEYS},
+    {0},
+};
+
+const char *program_name(Program program)
+{
+    return programs[program].name;
+}
+
+char *options_usage(Program program)
+{
+    return format_string("Usage: %s [OPTION]...\n%s\n\n"
+                         "  -f, --input=FILE         the input file (default: %s)\n"
+                         "  -o, --output=STEM        write STEM.data and STEM.para (default: output)\n"
+                         "      --check              check the input, print what it means, and stop\n"
+                         "  -v, --verbose            print every setting in force\n"
+                         "      --backend=NAME       auto, cpu or cuda; overrides Backend in the input\n"
+                         "      --partition=xyzt     exchange halos in these directions even on one rank\n"
+                         "  -m, --mpi-threads=LEVEL  MPI thread level: single or multiple\n"
+                         "      --keys               list the keys of the input\n"
+                         "  -V, --version            print the version and the commit\n"
+                         "  -h, --help               print this text\n",
+                         programs[program].name, programs[program].purpose, programs[program].input_file);
+}
+
+static int choose(const char *option, const Domain *domain, const char *text)
+{
+    const Word *word = word_find(domain->words, text);
+    if (!word)
+        fail("%s takes %s, not \"%s\"", option, domain_describe(domain).text, text);
+    return word->value;
+}
+
+static void set_partition(bool partition[4], const char *letters)
+{
+    static const char directions[] = "txyz";
+    if (letters[strspn(letters, directions)])
+        fail("--partition takes any of the letters xyzt, not \"%s\"", letters);
+    for (int mu = 0; mu < 4; mu++)
+        partition[mu] = strchr(letters, directions[mu]) != NULL;
+}
+
+static const char *non_empty(const char *option, const char *text)
+{
+    if (!*text)
+        fail("the option %s needs a value", option);
+    return text;
+}
+
+static const Domain thread_level = {VALUE_WORD, WORDS(IS("single", false), IS("multiple", true))};
+
+Options options_parse(Program program, int argc, char *const argv[])
+{
+    Options options = {.input_file = programs[program].input_file, .output_stem = "output"};
+    bool check = false;
+    optind = 0;
+    /* "+" leaves argv in its order, and ":" keeps getopt quiet. `word` is the argument that it is working on. */
+    for (int option, word = 1; (option = getopt_long(argc, argv, "+:f:o:vVm:h", long_options, NULL)) != -1;
+         word = optind) {
+        switch (option) {
+        case 'f':
+            options.input_file = non_empty("-f", optarg);
+            break;
+        case 'o':
+            options.output_stem = non_empty("-o", optarg);
+            break;
+        case 'v':
+            options.verbose = true;
+            break;
+        case 'm':
+            options.thread_multiple = choose("-m", &thread_level, optarg);
+            break;
+        case OPTION_BACKEND:
+            options.backend = choose("--backend", &backend_choice, optarg);
+            options.backend_given = true;
+            break;
+        case OPTION_PARTITION:
+            set_partition(options.partition, optarg);
+            break;
+        case OPTION_CHECK:
+            check = true;
+            break;
+        case OPTION_KEYS:
+            options.request = REQUEST_KEYS;
+            break;
+        case 'V':
+            options.request = REQUEST_VERSION;
+            break;
+        case 'h':
+            options.request = REQUEST_HELP;
+            break;
+        case ':':
+            fail("the option %s needs a value", argv[word]);
+        default:
+            if (optopt != '?')
+                fail("unknown option %s; see %s --help", argv[word], programs[program].name);
+            options.request = REQUEST_HELP;
+        }
+    }
+    if (optind < argc)
+        fail("unexpected argument %s; an input file is named with -f", argv[optind]);
+    if (check && options.request == REQUEST_RUN)
+        options.request = REQUEST_CHECK;
+    return options;
+}

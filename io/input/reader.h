@@ -1,0 +1,51 @@
+/* The state of one reading of an input: the draft, where each value came from, and the errors so far. */
+#ifndef TORSION_IO_INPUT_READER_H
+#define TORSION_IO_INPUT_READER_H
+
+#include "base/error.h"
+#include "io/input/keys.h"
+
+typedef struct {
+    const Key *key;
+    Scope scope;
+    int level, line;
+    const Word *word; /* if the value is one */
+    bool reported;    /* the statement has had its error */
+} Assignment;
+
+typedef struct {
+    Draft draft;
+    const char *file_name;
+    const Settings *in_force; /* what a reread text is applied to; else NULL */
+    int integrator_line;
+
+    Assignment *assignments;
+    int assignment_count;
+    Phrase *ignored; /* names of keys */
+    int ignored_count;
+
+    char errors[ERROR_MESSAGE_SIZE];
+    int error_count, errors_shown;
+} Reader;
+
+/* A line of 0 speaks of the whole file. */
+void reader_error(Reader *reader, int line, const char *format, ...) PRINTF_LIKE(3, 4);
+void reader_warning(const Reader *reader, int line, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* The last statement that set a member of the draft, or NULL. */
+const Assignment *reader_given(const Reader *reader, const void *member);
+
+/* The line of that statement, or else `otherwise`. */
+int reader_line(const Reader *reader, const void *member, int otherwise);
+
+/* The steps of a reading, in their order. Each adds its errors and goes on. */
+void set_defaults(Reader *reader, const Scope *scope);
+void parse_input(Reader *reader, const char *text, size_t length);
+void check_settings(Reader *reader);
+void check_dynamics(Reader *reader); /* of monomials and integrator; a part of check_settings() */
+void check_action(Reader *reader);   /* a part of check_dynamics() */
+
+/* Gives a solver that stands in for the one named an iteration limit that suits it. */
+void resolve_solver(Reader *reader, SolverSettings *solver);
+
+#endif
