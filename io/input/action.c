@@ -21,7 +21,7 @@ typedef enum { FACTOR_PAIR, FACTOR_SINGLE, FACTOR_DOUBLET } FactorKind;
 typedef struct {
     FactorKind kind;
     double parameters[PARAMETER_COUNT];
-    int line;     /* of the last monomial that has this factor */
+    int line;     /* of the last monomial that has this factor, corrections aside */
     Phrase lines; /* of all */
     int power;    /* of a pair */
     int poles[MAX_RATIONAL_DEGREE], trace_logs, corrections;
@@ -41,15 +41,16 @@ static int count_differences(const Factor *a, const Factor *b)
     return count;
 }
 
-static Factor *add_factor(NetAction *action, const Factor *wanted, int line)
+static Factor *add_factor(NetAction *action, const Factor *wanted, const MonomialSettings *m)
 {
     Factor *factor = action->factors, *end = factor + action->count;
     while (factor < end && (factor->kind != wanted->kind || count_differences(factor, wanted)))
         factor++;
     if (factor == end)
         action->factors[action->count++] = *wanted;
-    factor->line = line;
-    phrase_add(&factor->lines, ", ", "%d", line);
+    if (factor == end || !(BIT(m->type) & CORRECTIONS))
+        factor->line = m->line;
+    phrase_add(&factor->lines, ", ", "%d", m->line);
     return factor;
 }
 
@@ -65,7 +66,7 @@ static void add_rational(NetAction *action, const MonomialSettings *m)
     Factor wanted = {
         .kind = m->doublet ? FACTOR_DOUBLET : FACTOR_SINGLE,
         .parameters = {m->kappa, m->csw, 0, 0, m->mubar, m->epsbar, m->degree, m->spectrum_min, m->spectrum_max}};
-    Factor *factor = add_factor(action, &wanted, m->line);
+    Factor *factor = add_factor(action, &wanted, m);
     factor->trace_logs += m->trace_log;
     if (BIT(m->type) & CORRECTIONS)
         factor->corrections++;
@@ -87,9 +88,9 @@ static void multiply_out(NetAction *action, const Settings *settings)
         if (BIT(m->type) & RATIONALS)
             add_rational(action, m);
         if (BIT(m->type) & DETS & ~TYPE(CLOVERDETRATIORW))
-            add_factor(action, &numerator, m->line)->power++;
+            add_factor(action, &numerator, m)->power++;
         if (BIT(m->type) & HASENBUSCH_RATIOS)
-            add_factor(action, &denominator, m->line)->power--;
+            add_factor(action, &denominator, m)->power--;
     }
 }
 

@@ -9,6 +9,8 @@
 const Domain backend_choice = {VALUE_WORD,
                                WORDS(IS("auto", BACKEND_AUTO), IS("cpu", BACKEND_CPU), IS("cuda", BACKEND_CUDA))};
 
+static const Domain extent = {VALUE_INT, "an even number from 2 to 4096",
+                              .max = INT_MAX}; /* bounded once L is applied */
 static const Domain start_condition = {
     VALUE_WORD,
     WORDS(IS("cold", START_COLD), IS("hot", START_HOT), IS("continue", START_CONTINUE), IS("restart", START_CONTINUE))};
@@ -36,11 +38,11 @@ static const Domain stout = {VALUE_WORD,
                              WORDS(IS("no", 0), REFUSED("yes", "operators on stout-smeared links are not supported"))};
 
 const Key global_keys[] = {
-    KEY("T", extents[0], any_count, "4", "Time extent; even."),
-    STORED(Draft, "L", spatial_extent, any_count, "4", "Spatial extent; even."),
-    KEY("LX", extents[1], any_count, "0", "Extent in x; 0 takes L."),
-    KEY("LY", extents[2], any_count, "0", "Extent in y; 0 takes L."),
-    KEY("LZ", extents[3], any_count, "0", "Extent in z; 0 takes L."),
+    KEY("T", extents[0], extent, "4", "Time extent."),
+    STORED(Draft, "L", spatial_extent, extent, "4", "Spatial extent."),
+    KEY("LX", extents[1], extent, "0", "Extent in x; 0 takes L."),
+    KEY("LY", extents[2], extent, "0", "Extent in y; 0 takes L."),
+    KEY("LZ", extents[3], extent, "0", "Extent in z; 0 takes L."),
     KEY("ThetaT BCAngleT", theta[0], any_real, "0", "Fermion boundary angle in t, in units of pi; 1 is antiperiodic."),
     KEY("ThetaX", theta[1], any_real, "0", "The same in x."),
     KEY("ThetaY", theta[2], any_real, "0", "The same in y."),
