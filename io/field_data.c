@@ -193,6 +193,9 @@ static void set_view(Transfer *t, int64_t offset)
 /* The file gets a communicator without the grid's topology, from which MPI would guess another order of the sites. */
 static void open_file(Transfer *t)
 {
+    if (strlen(t->path) > FIELD_MAX_PATH)
+        fail("the path %s has more than %d characters, too many for MPI-IO: use a relative path or a symbolic link",
+             t->path, FIELD_MAX_PATH);
     MPI_Comm plain;
     MPI_Comm_split(t->grid->comm, 0, t->grid->rank, &plain);
     note_result(t,

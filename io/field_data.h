@@ -8,6 +8,9 @@
 
 enum { FIELD_CHUNK_BYTES = 8 << 20 };
 
+/* Open MPI 4.1 puts the path and a suffix into a buffer of 256 bytes, and aborts if they do not fit. */
+enum { FIELD_MAX_PATH = 235 };
+
 typedef struct {
     int site_reals, bits;
     bool (*site_is_good)(const double *site); /* or NULL; called from many threads */
