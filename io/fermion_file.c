@@ -2,20 +2,16 @@
 
 #include "base/error.h"
 #include "base/version.h"
+#include "io/background.h"
 #include "io/scidac.h"
 #include "io/text_file.h"
 
 #include <float.h>
 #include <math.h>
-#include <omp.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-/* One thread writes, and this many in all convert faster than it can. */
-enum { WRITER_THREADS = 4 };
 
 static const char data_type[] = "scidac-binary-data";
 
@@ -96,8 +92,8 @@ struct PropagatorFile {
     char inverter_info[RECORD_TEXT_SIZE];
     int solves;
 
-    pthread_t thread;
-    bool running, failed;
+    BackgroundTask writer;
+    bool failed;
     char problem[ERROR_MESSAGE_SIZE];
 };
 
@@ -178,19 +174,9 @@ static void attempt(PropagatorFile *file, void (*work)(void *))
         lime_discard(&file->output);
 }
 
-static void *run_writer(void *file)
+static void run_writer(void *file)
 {
-    if (omp_get_max_threads() > WRITER_THREADS)
-        omp_set_num_threads(WRITER_THREADS);
     attempt(file, write_solution);
-    return NULL;
-}
-
-static void join_writer(PropagatorFile *file)
-{
-    if (file->running)
-        pthread_join(file->thread, NULL);
-    file->running = false;
 }
 
 static void create_output(void *argument)
@@ -225,22 +211,12 @@ void propagator_write(PropagatorFile *file, const Solution *solution)
     file->solution = *solution;
     file->solves++;
     describe_solve(file->inverter_info, solution);
-
-    int thread_level;
-    MPI_Query_thread(&thread_level);
-    if (thread_level < MPI_THREAD_MULTIPLE) {
-        attempt(file, write_solution);
-        return;
-    }
-    int error = pthread_create(&file->thread, NULL, run_writer, file);
-    if (error)
-        fail("cannot start a thread to write %s: %s", file->path, strerror(error));
-    file->running = true;
+    background_start(&file->writer, &file->grid, run_writer, file);
 }
 
 void propagator_wait(PropagatorFile *file)
 {
-    join_writer(file);
+    background_join(&file->writer);
     if (file->failed)
         fail("%s", file->problem);
 }
@@ -255,7 +231,7 @@ static void finish(void *argument)
 static void release(void *argument)
 {
     PropagatorFile *file = argument;
-    join_writer(file);
+    background_join(&file->writer);
     lime_discard(&file->output);
     MPI_Comm_free(&file->grid.comm);
     gauge_origin_free(&file->gauge);

@@ -27,9 +27,9 @@ typedef struct {
     double lowest_mu;
 } Solution;
 
-/* A file that grows under a temporary name. If MPI provides MPI_THREAD_MULTIPLE, each file is written by a thread of
- * its own, and any number can be under way at once. Otherwise propagator_write() does the work before it returns.
- * Either way a failed write is raised by the next call for that file. */
+/* A file that grows under a temporary name. If MPI provides MPI_THREAD_MULTIPLE, it is written in the background: on
+ * one rank any number of files at once, on several ranks one solve after the other. Otherwise propagator_write() does
+ * the work before it returns. Either way a failed write is raised by the next call for that file. */
 typedef struct PropagatorFile PropagatorFile;
 
 /* With `append` the solves follow the records that `path` holds already, if any, and `gauge` is not used. Otherwise

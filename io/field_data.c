@@ -1,6 +1,7 @@
 #include "io/field_data.h"
 
 #include "base/error.h"
+#include "io/background.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -196,6 +197,7 @@ static void open_file(Transfer *t)
     if (strlen(t->path) > FIELD_MAX_PATH)
         fail("the path %s has more than %d characters, too many for MPI-IO: use a relative path or a symbolic link",
              t->path, FIELD_MAX_PATH);
+    background_wait_for_turn();
     MPI_Comm plain;
     MPI_Comm_split(t->grid->comm, 0, t->grid->rank, &plain);
     note_result(t,

@@ -147,7 +147,7 @@ static void many_files_at_once(void **state)
 {
     (void)state;
     PropagatorFile *files[FIELDS];
-    char names[FIELDS][16];
+    char names[FIELDS][32];
     for (int i = 0; i < FIELDS; i++) {
         snprintf(names[i], sizeof names[i], "prop.%02d", i);
         files[i] = propagator_open(&grid, names[i], false, &gauge);
@@ -155,6 +155,8 @@ static void many_files_at_once(void **state)
         s.bits = i % 2 ? 32 : 64;
         propagator_write(files[i], &s);
     }
+    assert_string_equal(try_fermion_read(&grid, REFERENCE "invert/tmwilson_readsource/wall.0012.05.00", 0, true, got),
+                        "");
     for (int i = 0; i < FIELDS; i++) {
         propagator_close(files[i]);
         assert_holds(names[i], 0, i, i % 2 ? 32 : 64);

@@ -280,7 +280,7 @@ static void failed_writes_keep_the_old_file(void **state)
     assert_contains(failure_of(write_to, strcat(directory, "/conf")), "too many for MPI-IO");
 }
 
-/* Rank 0 has room for the headers, and so only the collective write or the reading back can notice. */
+/* Rank 0 has room for the headers, and so the failure arises inside the collective write. */
 static void a_write_that_fails_on_another_rank_fails_on_all(void **state)
 {
     (void)state;
