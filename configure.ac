@@ -69,6 +69,7 @@ AS_IF([test -n "$NVCC"], [
         AS_IF(["$NVCC" --list-gpu-code | grep -qx "sm_$arch"], [], [AC_MSG_ERROR([$NVCC cannot compile for sm_$arch])])
     done
     cuda_top=`"$NVCC" -dryrun -c conftest.cu 2>&1 | sed -n 's/^#\$ TOP=//p'`
+    CUDA_INCLUDE=$cuda_top/include
     LDFLAGS="$LDFLAGS -L$cuda_top/lib64 -L$cuda_top/lib"
     AC_CHECK_LIB([cudart_static], [cudaMallocAsync], [LIBS="-lcudart_static -lstdc++ -ldl -lrt -lpthread $LIBS"],
                  [NEED([The CUDA runtime], [cuda-toolkit], [cuda-toolkit])], [-lstdc++ -ldl -lrt -lpthread])
@@ -77,6 +78,7 @@ AS_IF([test -n "$NVCC"], [
     [test "x$with_cuda" != xno && test "x$with_cuda" != xcheck],
     [NEED([nvcc], [cuda-toolkit], [cuda-toolkit])])
 AC_SUBST([CUDA_ARCH])
+AC_SUBST([CUDA_INCLUDE])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

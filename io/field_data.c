@@ -28,7 +28,7 @@ static int site_bytes(const FieldFormat *format)
     return format->site_reals * format->bits / 8;
 }
 
-int64_t field_bytes(const Grid *grid, const FieldFormat *format)
+int64_t field_record_bytes(const Grid *grid, const FieldFormat *format)
 {
     return grid->global_volume * site_bytes(format);
 }
@@ -186,7 +186,7 @@ static void set_view(Transfer *t, int64_t offset)
     MPI_Datatype slice;
     MPI_Type_create_subarray(3, g->global + 1, g->local + 1, g->offset + 1, MPI_ORDER_FORTRAN, t->site_type, &slice);
     MPI_Type_commit(&slice);
-    MPI_Offset start = offset + field_bytes(g, t->format) / g->global[0] * g->offset[0];
+    MPI_Offset start = offset + field_record_bytes(g, t->format) / g->global[0] * g->offset[0];
     note_result(t, MPI_File_set_view(t->file, start, t->site_type, slice, "native", MPI_INFO_NULL));
     MPI_Type_free(&slice);
 }

@@ -26,7 +26,7 @@ typedef struct {
     int64_t bad_site; /* the position in the file of the first site that is not good, or -1 */
 } FieldReport;
 
-int64_t field_bytes(const Grid *grid, const FieldFormat *format);
+int64_t field_record_bytes(const Grid *grid, const FieldFormat *format);
 
 /* The position in the file of site number `site` of this rank's box. */
 int64_t field_site_position(const Grid *grid, int site);

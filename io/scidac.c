@@ -60,7 +60,7 @@ const char *extents_as_xml(const Grid *grid)
 int field_bits(const LimeInput *input, int record, int site_reals, int stated_bits)
 {
     long long length = input->records[record].header.length;
-    long long single = field_bytes(input->grid, &(FieldFormat){.site_reals = site_reals, .bits = 32});
+    long long single = field_record_bytes(input->grid, &(FieldFormat){.site_reals = site_reals, .bits = 32});
     const int *l = input->grid->global;
     if (length != single && length != 2 * single)
         fail("%s holds a field of %lld bytes, but a lattice of %d x %d x %d x %d (T, LX, LY, LZ) takes %lld in 32 bits "
@@ -111,7 +111,7 @@ void require_checksum(const char *path, Checksum computed, Checksum stored)
 
 FieldReport add_field(LimeOutput *output, const char *type, const FieldFormat *format, const double *field)
 {
-    int64_t offset = lime_add_space(output, type, MESSAGE_GOES_ON, field_bytes(output->grid, format));
+    int64_t offset = lime_add_space(output, type, MESSAGE_GOES_ON, field_record_bytes(output->grid, format));
     FieldReport report = field_data_write(output->grid, output->temporary, offset, format, field);
     char text[RECORD_TEXT_SIZE];
     checksum_as_xml(text, report.checksum);

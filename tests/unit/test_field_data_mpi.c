@@ -28,7 +28,7 @@ static void positions_in_the_largest_lattices(void **state)
                  .offset = {128, 64, 0, 0},
                  .global_volume = 1 << 29,
                  .local_volume = 1 << 27};
-    assert_int_equal(field_bytes(&grid, &gauge_format), 309237645312);
+    assert_int_equal(field_record_bytes(&grid, &gauge_format), 309237645312);
     assert_int_equal(field_site_position(&grid, 0), (1 << 28) + 64);
     assert_int_equal(field_site_position(&grid, 64), (1 << 28) + 128 + 64);
     assert_int_equal(field_site_position(&grid, grid.local_volume - 1), (1 << 29) - 1);
@@ -67,7 +67,7 @@ static void many_chunks_give_the_plain_checksum(void **state)
     for (int mu = -1; mu <= 1; mu += 2) {
         Grid grid = split_grid(20, 16, 16, 12, mu);
         double *links = sample_links(&grid), *got = checked_calloc(grid.local_volume, 576);
-        assert_true(field_bytes(&grid, &gauge_format) > 4 * FIELD_CHUNK_BYTES);
+        assert_true(field_record_bytes(&grid, &gauge_format) > 4 * FIELD_CHUNK_BYTES);
         save_file("field", "", 0);
         FieldReport written = field_data_write(&grid, "field", 0, &gauge_format, links);
         FieldReport read = field_data_read(&grid, "field", 0, &gauge_format, got);

@@ -1,0 +1,20 @@
+/* This rank's GPU, as the parts of the CUDA back end see it. */
+#ifndef TORSION_CUDA_DEVICE_H
+#define TORSION_CUDA_DEVICE_H
+
+#include "lattice/backend.h"
+
+#include <cuda_runtime_api.h>
+
+void cuda_check(cudaError_t status, const char *call);
+#define CUDA(call) cuda_check(call, #call)
+
+/* All work goes into this one stream. */
+void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceProp *device);
+void launcher_launch(const Backend *backend, const Launch *launch);
+void launcher_stop(void);
+
+/* To be run as slots x sums blocks of WARP^2 threads, with a Sweep and the place of the sums. */
+const void *warp_sums_kernel(bool maximum);
+
+#endif

@@ -1,0 +1,112 @@
+#include "quda_interface/device.h"
+
+#include "base/error.h"
+#include "base/version.h"
+#include "quda_interface/sweep.h"
+#include "quda_interface/tuner.h"
+
+#include <stdlib.h>
+
+#define TABLE_NAME cuda_kernels
+#define TABLE_PREFIX cuda
+#define TABLE_ENTRY CudaKernel
+#include "kernels/table.h"
+
+static struct {
+    cudaStream_t stream;
+    bool overlaps_launches;
+    bool backwards;
+    Tuner *tuner;
+    cudaEvent_t before, after;
+    double *warp_sums;
+    size_t capacity;
+} launcher;
+
+void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceProp *device)
+{
+    char *machine = format_string("%s %s %s %d", device->name, version_number(), version_commit(), CUDART_VERSION);
+    launcher.tuner = tuner_create(comm, machine);
+    free(machine);
+    launcher.stream = stream;
+    struct cudaFuncAttributes compiled;
+    CUDA(cudaFuncGetAttributes(&compiled, warp_sums_kernel(false)));
+    launcher.overlaps_launches = compiled.ptxVersion >= 90 && !getenv("X_NOPDL"); /* see follow_previous_kernel() */
+    CUDA(cudaEventCreate(&launcher.before));
+    CUDA(cudaEventCreate(&launcher.after));
+}
+
+void launcher_stop(void)
+{
+    tuner_destroy(launcher.tuner);
+    cudaEventDestroy(launcher.before);
+    cudaEventDestroy(launcher.after);
+    cudaFree(launcher.warp_sums);
+    launcher.warp_sums = NULL;
+    launcher.capacity = 0;
+}
+
+static void enqueue(const void *function, dim3 blocks, dim3 threads, const Sweep *sweep, const void *second_parameter)
+{
+    cudaLaunchAttribute overlap = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                   .val.programmaticStreamSerializationAllowed = 1};
+    cudaLaunchConfig_t configuration = {.gridDim = blocks,
+                                        .blockDim = threads,
+                                        .stream = launcher.stream,
+                                        .attrs = &overlap,
+                                        .numAttrs = launcher.overlaps_launches};
+    CUDA(cudaLaunchKernelExC(&configuration, function, (void *[]){(void *)sweep, (void *)second_parameter}));
+}
+
+static double *room_for_warp_sums(size_t count)
+{
+    if (count > launcher.capacity) {
+        CUDA(cudaStreamSynchronize(launcher.stream));
+        CUDA(cudaFree(launcher.warp_sums));
+        CUDA(cudaMalloc((void **)&launcher.warp_sums, count * sizeof(double)));
+        launcher.capacity = count;
+    }
+    return launcher.warp_sums;
+}
+
+static int rounded_up(int count, int unit)
+{
+    return (count + unit - 1) / unit;
+}
+
+void launcher_launch(const Backend *backend, const Launch *launch)
+{
+    (void)backend;
+    const CudaKernel *kernel = cuda_kernels[launch->kernel][launch->precision];
+    Advice advice = tuner_advise(launcher.tuner, launch, kernel->most_threads);
+    static int nb = -1;
+    if (nb < 0)
+        nb = getenv("X_FORWARD") != NULL;
+    launcher.backwards = !launcher.backwards && !nb;
+    Sweep sweep = {.layout = *launch->layout,
+                   .first = launch->first,
+                   .last = launch->last,
+                   .backwards = launcher.backwards,
+                   .warps = rounded_up(launch->items, WARP)};
+    for (int m = 0; m < MAX_BATCH; m++)
+        if (has_member(launch->members, m))
+            sweep.member[sweep.slots++] = (unsigned char)m;
+    sweep.blocks_across_slots = rounded_up(sweep.slots, advice.shape.slots);
+    if (launch->sums)
+        sweep.warp_sums = room_for_warp_sums((size_t)sweep.slots * kernel->sums * sweep.warps);
+
+    if (advice.trial)
+        CUDA(cudaEventRecord(launcher.before, launcher.stream));
+    enqueue(kernel->function,
+            (dim3){rounded_up(sweep.last - sweep.first, advice.shape.sites) * sweep.blocks_across_slots, 1, 1},
+            (dim3){advice.shape.sites, advice.shape.slots, 1}, &sweep, launch->arguments);
+    if (advice.trial) {
+        float milliseconds = 0;
+        CUDA(cudaEventRecord(launcher.after, launcher.stream));
+        CUDA(cudaEventSynchronize(launcher.after));
+        CUDA(cudaEventElapsedTime(&milliseconds, launcher.before, launcher.after));
+        tuner_report(launcher.tuner, launch, advice, 1e-3 * milliseconds);
+    }
+    if (launch->sums && launch->last == launch->items)
+        enqueue(warp_sums_kernel(kernel->takes_maximum), (dim3){sweep.slots, kernel->sums, 1},
+                (dim3){WARP * WARP, 1, 1}, &sweep, (const void *)&launch->sums);
+}

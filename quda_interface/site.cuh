@@ -1,0 +1,184 @@
+/* The GPU's side of kernels/kernel.h: a site is a thread. A block of a field holds, for each piece of 16 bytes of a
+ * site (8 where the grain demands it), the pieces of 32 sites in a row; in HALF their scales follow. */
+#ifndef TORSION_CUDA_SITE_CUH
+#define TORSION_CUDA_SITE_CUH
+
+#include "quda_interface/entry.cuh"
+
+#if STORAGE_BITS == 64
+typedef double scalar;
+#else
+typedef float scalar;
+#endif
+typedef scalar real;
+
+struct Complex {
+    real re, im;
+};
+
+#define LANES 1
+#define SITE static __device__ __forceinline__
+#define SITE_CALL SITE
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define LANE(x, l) (x)
+
+SITE real splat(scalar x)
+{
+    return x;
+}
+
+SITE real align(real x, int)
+{
+    return x;
+}
+
+SITE real choose(uint32_t bits, real set, real unset)
+{
+    return bits & 1 ? set : unset;
+}
+
+SITE scalar largest_lane(real x)
+{
+    return x;
+}
+
+SITE int piece_bytes(Shape shape)
+{
+    return 2 * shape.grain * real_bytes(shape.precision) % 16 == 0 ? 16 : 8;
+}
+
+SITE int numbers_in_piece(Shape shape)
+{
+    return piece_bytes(shape) / (2 * real_bytes(shape.precision));
+}
+
+SITE char *block_of(const void *field, Shape shape, int site)
+{
+    return (char *)field + (size_t)((unsigned)site / WARP) * (unsigned)(WARP * site_bytes(shape));
+}
+
+/* The piece that begins with complex number `first`. */
+SITE char *piece_at(const void *field, Shape shape, int first, int site)
+{
+    return block_of(field, shape, site) + (unsigned)site % WARP * piece_bytes(shape) +
+           first * (WARP * 2 * real_bytes(shape.precision));
+}
+
+SITE float *step_at(const void *field, Shape shape, int site)
+{
+    return (float *)(block_of(field, shape, site) + WARP * 4 * shape.numbers) + (unsigned)site % WARP;
+}
+
+SITE double *number_at(const void *field, int numbers, int site, int k)
+{
+    return (double *)piece_at(field, make_shape(DOUBLE, numbers, 1, false), k / 2, site) + k % 2;
+}
+
+/* A 16-bit number n is stored as n + 2^15. Put under the exponent of 2^23 it reads as the float FIXED_ZERO + n, which
+ * spares the slow conversion instructions. Steps have 15 significant bits, so that step * FIXED_ZERO is exact. */
+#define FIXED_ZERO (0x1p23F + 0x1p15F)
+
+SITE void load_pieces(Complex *v, const void *field, Shape shape, int first, int count, int site, bool once)
+{
+    float step = shape.precision == HALF && shape.scaled ? *step_at(field, shape, site) : UNIT_STEP;
+    float offset = -FIXED_ZERO * step;
+    const char *start = piece_at(field, shape, first, site);
+    UNROLL
+    for (int k = 0; k < count; k += numbers_in_piece(shape)) {
+        const char *at = start + k * (WARP * 2 * real_bytes(shape.precision));
+        uint4 bits = {};
+        if (piece_bytes(shape) == 16) {
+            bits = once ? __ldcs((const uint4 *)at) : *(const uint4 *)at;
+        } else {
+            uint2 half = once ? __ldcs((const uint2 *)at) : *(const uint2 *)at;
+            bits.x = half.x;
+            bits.y = half.y;
+        }
+        const unsigned word[4] = {bits.x, bits.y, bits.z, bits.w};
+        UNROLL
+        for (int j = 0; j < numbers_in_piece(shape); j++) {
+            if (shape.precision == DOUBLE) {
+                v[k].re = (real)__hiloint2double((int)word[1], (int)word[0]);
+                v[k].im = (real)__hiloint2double((int)word[3], (int)word[2]);
+            } else if (shape.precision == SINGLE) {
+                v[k + j].re = __uint_as_float(word[2 * j % 4]);
+                v[k + j].im = __uint_as_float(word[(2 * j + 1) % 4]);
+            } else {
+                v[k + j].re = fmaf(__uint_as_float(__byte_perm(word[j], 0x4B000000, 0x7610)), step, offset);
+                v[k + j].im = fmaf(__uint_as_float(__byte_perm(word[j], 0x4B000000, 0x7632)), step, offset);
+            }
+        }
+    }
+}
+
+SITE void load(Complex *v, const void *field, Shape shape, int first, int count, int site)
+{
+    load_pieces(v, field, shape, first, count, site, false);
+}
+
+#ifndef STREAM_HINT
+#define STREAM_HINT true
+#endif
+
+SITE void stream(Complex *v, const void *field, Shape shape, int first, int count, int site)
+{
+    load_pieces(v, field, shape, first, count, site, STREAM_HINT);
+}
+
+/* A site with a scale is stored whole. */
+SITE void store(void *field, Shape shape, int first, int count, int site, const Complex *v)
+{
+    float inverse = 1 / UNIT_STEP;
+    if (shape.precision == HALF && shape.scaled) {
+        float largest = 1e-30F;
+        UNROLL
+        for (int k = 0; k < count; k++)
+            largest = fmaxf(largest, fmaxf(fabsf((float)v[k].re), fabsf((float)v[k].im)));
+        float step = __uint_as_float((__float_as_uint(largest * UNIT_STEP) | 0x1FF) + 1);
+        *step_at(field, shape, site) = step;
+        inverse = __fdividef(1, step);
+    }
+    char *start = piece_at(field, shape, first, site);
+    UNROLL
+    for (int k = 0; k < count; k += numbers_in_piece(shape)) {
+        unsigned word[4] = {};
+        UNROLL
+        for (int j = 0; j < numbers_in_piece(shape); j++) {
+            if (shape.precision == DOUBLE) {
+                word[0] = __double2loint(v[k].re);
+                word[1] = __double2hiint(v[k].re);
+                word[2] = __double2loint(v[k].im);
+                word[3] = __double2hiint(v[k].im);
+            } else if (shape.precision == SINGLE) {
+                word[2 * j % 4] = __float_as_uint((float)v[k + j].re);
+                word[(2 * j + 1) % 4] = __float_as_uint((float)v[k + j].im);
+            } else {
+                word[j] = __byte_perm(__float_as_uint(fmaf((float)v[k + j].re, inverse, FIXED_ZERO)),
+                                      __float_as_uint(fmaf((float)v[k + j].im, inverse, FIXED_ZERO)), 0x5410);
+            }
+        }
+        char *at = start + k * (WARP * 2 * real_bytes(shape.precision));
+        if (piece_bytes(shape) == 16)
+            *(uint4 *)at = make_uint4(word[0], word[1], word[2], word[3]);
+        else
+            *(uint2 *)at = make_uint2(word[0], word[1]);
+    }
+}
+
+#define EXPORT_KERNEL(name, Arguments, sums, reduction, threads)                                                       \
+    static __global__ void __launch_bounds__(threads, 1) EXPORTED_NAME(run, name, STORAGE_BITS)(                       \
+        const __grid_constant__ Sweep sweep, const __grid_constant__ Arguments arguments)                              \
+    {                                                                                                                  \
+        Thread at;                                                                                                     \
+        if (!enter_kernel(&sweep, &at))                                                                                \
+            return;                                                                                                    \
+        real sum[MAX_SUMS] = {};                                                                                       \
+        if (at.site < sweep.last)                                                                                      \
+            name(&arguments, at, sum);                                                                                 \
+        leave_kernel<sums, (reduction) == TAKE_MAXIMUM>(&sweep, at, sum);                                              \
+    }                                                                                                                  \
+    extern "C" const CudaKernel EXPORTED_NAME(cuda, name, STORAGE_BITS) = {                                            \
+        (const void *)EXPORTED_NAME(run, name, STORAGE_BITS), sums, (reduction) == TAKE_MAXIMUM, threads}
+
+#endif

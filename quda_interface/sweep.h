@@ -1,0 +1,28 @@
+/* What the launcher and the compiled kernels of the CUDA back end share. */
+#ifndef TORSION_CUDA_SWEEP_H
+#define TORSION_CUDA_SWEEP_H
+
+#include "kernels/launch.h"
+
+enum { WARP = 32 };
+
+/* The first parameter of every kernel. A thread block covers blockDim.x sites of blockDim.y slots; successive blocks
+ * take the other slots of the same sites, so that these find the links in the cache. */
+typedef struct {
+    Layout layout;
+    int first, last;
+    int slots, blocks_across_slots;
+    bool backwards; /* from the last site to the first, where the launch before has left its data in the cache */
+    unsigned char member[MAX_BATCH];
+    double *warp_sums; /* [slot][sum][warp], or NULL */
+    int warps;
+} Sweep;
+
+typedef struct {
+    const void *function;
+    int sums;
+    bool takes_maximum;
+    int most_threads;
+} CudaKernel;
+
+#endif

@@ -1,0 +1,220 @@
+/* The stencil of the Dirac operator, fused with what follows it on the same site; see HopMode.
+ *
+ *   (D psi)(x) = sum_mu w_mu (1 - gamma_mu) U_mu(x) psi(x + mu) + w_mu^* (1 + gamma_mu) U_mu(x - mu)^dag psi(x - mu)
+ *
+ * With A = 1 + T + N and N = i twist gamma5 tau3 - mixing tau1, whose square is a number, A^-1 = G - H N. */
+#include "kernels/chiral.h"
+#include "kernels/spin.h"
+
+enum { MOST_FLAVOURS = 2 };
+
+/* w U */
+SITE void load_phased_link(Complex *u, const HopArguments *a, int mu, int site)
+{
+    int stored = links_shape(STORAGE).grain, unphased = STORAGE == DOUBLE ? 0 : 6;
+    stream(u, a->links, links_shape(STORAGE), stored * mu, stored, site);
+    if (STORAGE != DOUBLE)
+        complete_rows(u + 6, u, u + 3);
+    UNROLL
+    for (int k = unphased; k < 9; k++)
+        u[k] = multiply(constant(a->phase[mu]), u[k]);
+}
+
+SITE void apply_hopping(Complex psi[][12], const HopArguments *a, Thread at, int flavours, bool boundary)
+{
+    const Layout *layout = at.layout;
+    int here = at.site + a->parity * layout->stride, other_parity = (1 - a->parity) * layout->stride, next[8];
+    neighbours(next, layout, here);
+    UNROLL
+    for (int f = 0; f < flavours; f++)
+        clear(psi[f], 12);
+    UNROLL
+    for (int direction = 0; direction < 8; direction++) {
+        bool backward = direction % 2;
+        Complex u[9];
+        load_phased_link(u, a, direction / 2, backward ? next[direction] : here);
+        UNROLL
+        for (int f = 0; f < flavours; f++) {
+            Complex half[6], moved[6];
+            load_projected(half, layout, vector_of(&a->in, at.member, f), boundary ? &a->faces : NULL,
+                           at.slot * flavours + f, direction, next[direction] - other_parity);
+            if (!backward)
+                align_all(half, 6, next[direction]);
+            transport(moved, u, backward, half);
+            transport(moved + 3, u, backward, half + 3);
+            if (backward)
+                align_all(moved, 6, next[direction]);
+            add_reconstructed(psi[f], direction, moved);
+        }
+    }
+}
+
+/* sum += N v, for six numbers of one flavour. The twist has the signs of chirality and flavour in it. */
+SITE void add_mass_terms(Complex *sum, scalar twist, const Complex *v, scalar mixing, const Complex *partner)
+{
+    UNROLL
+    for (int k = 0; k < 6; k++) {
+        sum[k] = add_scaled(sum[k], splat(twist), times_i(1, v[k]));
+        if (partner)
+            sum[k] = add_scaled(sum[k], splat(-mixing), partner[k]);
+    }
+}
+
+SITE scalar signed_twist(const HopArguments *a, Thread at, int chirality, int flavour)
+{
+    scalar twist = (scalar)(has_member(a->flipped, at.member) ? -a->twist : a->twist);
+    return chirality == flavour ? twist : -twist;
+}
+
+/* psi = A^-1 psi for one chirality */
+SITE void apply_inverse(Complex psi[][12], const HopArguments *a, Thread at, int flavours, int chirality)
+{
+    Complex block[18], g[MOST_FLAVOURS][6], v[MOST_FLAVOURS][6];
+    bool exact = STORAGE == DOUBLE || a->inverse_square;
+    scalar factor = exact ? -1 : (scalar)(-a->square_factor);
+    stream(block, a->clover, inverse_shape(STORAGE), 18 * chirality, 18, at.site);
+    UNROLL
+    for (int f = 0; f < flavours; f++) {
+        clear(g[f], 6);
+        block_add_product(g[f], block, psi[f] + 6 * chirality);
+        UNROLL
+        for (int k = 0; k < 6; k++)
+            v[f][k] = exact ? psi[f][6 * chirality + k] : g[f][k];
+    }
+    if (exact)
+        stream(block, a->inverse_square, inverse_shape(STORAGE), 18 * chirality, 18, at.site);
+    UNROLL
+    for (int f = 0; f < flavours; f++) {
+        Complex mass[6];
+        clear(mass, 6);
+        add_mass_terms(mass, factor * signed_twist(a, at, chirality, f), v[f], factor * (scalar)a->mixing,
+                       flavours == 2 ? v[1 - f] : NULL);
+        block_add_product(g[f], block, mass);
+        UNROLL
+        for (int k = 0; k < 6; k++)
+            psi[f][6 * chirality + k] = g[f][k];
+    }
+}
+
+/* psi += (1 + T + sign N) x */
+SITE void add_diagonal(Complex psi[][12], const HopArguments *a, Thread at, int flavours, Complex x[][12], scalar sign)
+{
+    UNROLL
+    for (int chirality = 0; chirality < 2; chirality++) {
+        int first = 6 * chirality;
+        UNROLL
+        for (int f = 0; f < flavours; f++)
+            add_mass_terms(psi[f] + first, sign * signed_twist(a, at, chirality, f), x[f] + first,
+                           sign * (scalar)a->mixing, flavours == 2 ? x[1 - f] + first : NULL);
+        if (a->clover) {
+            Complex block[18];
+            load_clover_block(block, a->clover, chirality, at.site + a->parity * at.layout->stride);
+            UNROLL
+            for (int f = 0; f < flavours; f++)
+                block_add_product(psi[f] + first, block, x[f] + first);
+        } else {
+            UNROLL
+            for (int k = 0; k < 6 * flavours; k++)
+                psi[k / 6][first + k % 6] = add(psi[k / 6][first + k % 6], x[k / 6][first + k % 6]);
+        }
+    }
+}
+
+/* psi = psi + factor * a field's value */
+SITE void add_field(Complex *psi, scalar factor, const Vectors *field, Thread at, int flavour)
+{
+    Complex value[12];
+    load_spinor(value, field, at.member, flavour, at.site);
+    UNROLL
+    for (int k = 0; k < 12; k++)
+        psi[k] = add_scaled(psi[k], splat(factor), value[k]);
+}
+
+SITE void finish_inverse(Complex psi[][12], const HopArguments *a, Thread at, int flavours)
+{
+    UNROLL
+    for (int f = 0; f < flavours; f++)
+        if (a->x.data)
+            add_field(psi[f], 1, &a->x, at, f);
+    if (a->clover) {
+        apply_inverse(psi, a, at, flavours, 0);
+        apply_inverse(psi, a, at, flavours, 1);
+        return;
+    }
+    Complex x[MOST_FLAVOURS][12];
+    UNROLL
+    for (int f = 0; f < flavours; f++) {
+        UNROLL
+        for (int k = 0; k < 12; k++)
+            x[f][k] = scale(splat((scalar)a->scalar_inverse), psi[f][k]);
+        clear(psi[f], 12);
+    }
+    add_diagonal(psi, a, at, flavours, x, -1);
+}
+
+SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, int flavours, real *sum)
+{
+    if (a->x.data) {
+        Complex x[MOST_FLAVOURS][12];
+        UNROLL
+        for (int f = 0; f < flavours; f++)
+            load_spinor(x[f], &a->x, at.member, f, at.site);
+        add_diagonal(psi, a, at, flavours, x, 1);
+    }
+    UNROLL
+    for (int f = 0; f < flavours; f++) {
+        UNROLL
+        for (int k = 6; k < 12; k++)
+            psi[f][k] = times_i(2, psi[f][k]);
+        if (a->mode == HOP_RESIDUAL) {
+            double shift = a->shift[at.member];
+            scalar alpha = a->cg_sums ? (scalar)cg_alpha(a->cg_sums, at.member, shift) : 1;
+            if (shift != 0)
+                add_field(psi[f], (scalar)shift, &a->p, at, f);
+            Complex r[12];
+            load_spinor(r, &a->r, at.member, f, at.site);
+            UNROLL
+            for (int k = 0; k < 12; k++)
+                psi[f][k] = add_scaled(r[k], splat(-alpha), psi[f][k]);
+            sum[1] += real_product(r, psi[f], 12);
+        }
+        sum[0] += real_product(psi[f], psi[f], 12);
+    }
+}
+
+SITE void hop(const HopArguments *a, Thread at, real *sum, int flavours, bool boundary)
+{
+    Complex psi[MOST_FLAVOURS][12];
+    apply_hopping(psi, a, at, flavours, boundary);
+    real kappa = splat((scalar)(a->mode == HOP_INVERSE ? a->kappa : -a->kappa));
+    UNROLL
+    for (int k = 0; k < 12 * flavours; k++)
+        psi[k / 12][k % 12] = scale(kappa, psi[k / 12][k % 12]);
+    if (a->mode == HOP_INVERSE)
+        finish_inverse(psi, a, at, flavours);
+    else
+        finish_diagonal(psi, a, at, flavours, sum);
+    UNROLL
+    for (int f = 0; f < flavours; f++)
+        store_spinor(&a->out, at.member, f, at.site, psi[f]);
+}
+
+#ifndef SINGLE_THREADS
+#define SINGLE_THREADS 512
+#define DOUBLET_THREADS 384
+#endif
+
+#define HOP_KERNEL(name, flavours, boundary)                                                                           \
+    SITE void name(const HopArguments *a, Thread at, real *sum)                                                        \
+    {                                                                                                                  \
+        hop(a, at, sum, flavours, boundary);                                                                           \
+    }                                                                                                                  \
+    EXPORT_KERNEL(name, HopArguments, 2, ADD_UP,                                                                       \
+                  (STORAGE == DOUBLE ? 256                                                                             \
+                   : (flavours) == 2 ? DOUBLET_THREADS                                                                 \
+                                     : SINGLE_THREADS))
+
+HOP_KERNEL(hop_single, 1, false);
+HOP_KERNEL(hop_doublet, 2, false);
+HOP_KERNEL(hop_single_boundary, 1, true);
+HOP_KERNEL(hop_doublet_boundary, 2, true);

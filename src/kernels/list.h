@@ -1,0 +1,41 @@
+/* The names of all kernels. Each back end builds its table from these lists. */
+#ifndef TORSION_KERNELS_LIST_H
+#define TORSION_KERNELS_LIST_H
+
+#define KERNELS_OF_EACH_PRECISION(X)                                                                                   \
+    X(hop_single)                                                                                                      \
+    X(hop_doublet)                                                                                                     \
+    X(hop_single_boundary)                                                                                             \
+    X(hop_doublet_boundary)                                                                                            \
+    X(face_pack)                                                                                                       \
+    X(face_merge)                                                                                                      \
+    X(cg_direction)
+
+#define KERNELS_OF_DOUBLE_PRECISION(X)                                                                                 \
+    X(combine)                                                                                                         \
+    X(inner_product)                                                                                                   \
+    X(cg_collect)                                                                                                      \
+    X(ghost_pack)                                                                                                      \
+    X(ghost_unpack)                                                                                                    \
+    X(box_import)                                                                                                      \
+    X(box_export)                                                                                                      \
+    X(ranlux_rows)                                                                                                     \
+    X(slice_correlators)                                                                                               \
+    X(links_start)                                                                                                     \
+    X(links_step)                                                                                                      \
+    X(links_distance)                                                                                                  \
+    X(links_narrow)                                                                                                    \
+    X(algebra_norm)                                                                                                    \
+    X(algebra_maximum)                                                                                                 \
+    X(wilson_loops)                                                                                                    \
+    X(plaquette_force)                                                                                                 \
+    X(rectangle_force)                                                                                                 \
+    X(field_strength)                                                                                                  \
+    X(clover_build)                                                                                                    \
+    X(clover_invert)                                                                                                   \
+    X(clover_narrow)                                                                                                   \
+    X(hopping_force)                                                                                                   \
+    X(clover_weights)                                                                                                  \
+    X(clover_force)
+
+#endif

@@ -1,0 +1,157 @@
+#include "lattice/arrays.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+Sites sites_of_whole_field(Lattice *lattice, const void *field, Shape shape)
+{
+    char *even = (char *)field;
+    return (Sites){lattice, {even, even + field_bytes(lattice, shape, lattice->layout.stride)}, shape.numbers, 0};
+}
+
+Sites sites_of_odd_fermion(Fermion odd, int flavour)
+{
+    REQUIRE(odd.vectors.precision == DOUBLE);
+    return (Sites){
+        odd.lattice, {NULL, fermion_flavours(odd, flavour, 1).vectors.data}, spinor_shape(DOUBLE).numbers, 0};
+}
+
+Sites sites_of_whole_fermion(Fermion whole, int flavour)
+{
+    Sites sites = sites_of_odd_fermion(fermion_parity(whole, ODD), flavour);
+    sites.parity[EVEN] = fermion_flavours(whole, flavour, 1).vectors.data;
+    return sites;
+}
+
+Box local_box(const Lattice *lattice)
+{
+    Box box = {.axis = {0, 1, 2, 3}, .parity = BOTH_PARITIES};
+    memcpy(box.extent, lattice->grid.local, sizeof box.extent);
+    return box;
+}
+
+static int box_sites(const Box *box)
+{
+    return box->extent[0] * box->extent[1] * box->extent[2] * box->extent[3] / (box->parity == BOTH_PARITIES ? 1 : 2);
+}
+
+Launch launch_on_box(const Lattice *lattice, KernelId kernel, const void *arguments, const Box *box, double bytes)
+{
+    Launch launch = launch_on_sites(lattice, kernel, arguments, 1, 0, 0);
+    launch.items = launch.last = box_sites(box);
+    launch.bytes = bytes * launch.items;
+    launch.team = NULL;
+    return launch;
+}
+
+static void copy_box(Sites field, KernelId kernel, Box box, double *array, Reading reading, double scale)
+{
+    BoxArguments a = {box,  {field.parity[EVEN], field.parity[ODD]}, array, field.numbers, field.rotation, reading,
+                      scale};
+    Launch launch = launch_on_box(field.lattice, kernel, &a, &box, 32.0 * field.numbers);
+    launch_run(field.lattice, &launch);
+}
+
+static Box file_order(const Lattice *lattice)
+{
+    Box box = local_box(lattice);
+    box.axis[1] = 3;
+    box.axis[3] = 1;
+    return box;
+}
+
+static size_t array_bytes(const Lattice *lattice, int numbers)
+{
+    return sizeof(Number) * numbers * lattice->grid.local_volume;
+}
+
+double *host_array(Lattice *lattice, int numbers)
+{
+    return memory_take(lattice, array_bytes(lattice, numbers), FOR_HOST);
+}
+
+void sites_from_host(Sites field, const double *array)
+{
+    double *moved = memory_with(field.lattice, array, array_bytes(field.lattice, field.numbers));
+    copy_box(field, KERNEL_box_import, file_order(field.lattice), moved, AS_NUMBER, 1);
+    memory_release(field.lattice, moved);
+}
+
+void sites_to_host(Sites field, double scale, double *array)
+{
+    size_t bytes = array_bytes(field.lattice, field.numbers);
+    double *ordered = memory_take(field.lattice, bytes, FOR_FIELDS);
+    copy_box(field, KERNEL_box_export, file_order(field.lattice), ordered, AS_NUMBER, scale);
+    field.lattice->backend.download(array, ordered, bytes);
+    memory_release(field.lattice, ordered);
+}
+
+/* Fills `box`, which lies at `corner` of a region of the given extents whose numbers begin at `start`. */
+static void draw_box(Sites field, const RandomStream *stream, uint64_t start, const int *region, const int *corner,
+                     Box box, Reading reading, double scale)
+{
+    Lattice *lattice = field.lattice;
+    int per_site = field.numbers * (reading == AS_Z4 ? 1 : 2) / (box.parity == BOTH_PARITIES ? 1 : 2);
+    RandomTables *tables = checked_calloc(1, sizeof *tables);
+    random_tables(stream, tables);
+    RanluxArguments a = {.start = start + (uint64_t)corner[3] * per_site, .length = box.extent[3] * per_site};
+    uint64_t step = per_site;
+    int rows = 1;
+    for (int mu = 2; mu >= 0; mu--) {
+        a.step[mu] = step *= region[mu + 1];
+        a.start += step * corner[mu];
+        rows *= a.rows[mu] = box.extent[mu];
+    }
+    memcpy(a.seeded, tables->seeded, sizeof a.seeded);
+    RanluxInteger *powers = memory_with(lattice, tables->powers, sizeof tables->powers);
+    free(tables);
+    a.powers = powers;
+    a.out = memory_take(lattice, sizeof(double) * rows * a.length, FOR_FIELDS);
+
+    Launch launch = launch_on_box(lattice, KERNEL_ranlux_rows, &a, &box, 0);
+    launch.items = launch.last = 4 * rows;
+    launch.bytes = (double)sizeof(double) * rows * a.length;
+    launch_run(lattice, &launch);
+    copy_box(field, KERNEL_box_import, box, a.out, reading, scale);
+    memory_release(lattice, a.out);
+    memory_release(lattice, powers);
+}
+
+static uint64_t draws(Sites field, Reading reading, int64_t sites)
+{
+    return (uint64_t)sites * field.numbers * (reading == AS_Z4 ? 1 : 2);
+}
+
+void sites_draw(Sites field, RandomStream *stream, Reading reading, double scale)
+{
+    const Grid *grid = &field.lattice->grid;
+    Box box = local_box(field.lattice);
+    box.parity = field.parity[EVEN] ? BOTH_PARITIES : ODD;
+    uint64_t start = random_skip(stream, draws(field, reading, grid->global_volume / (field.parity[EVEN] ? 1 : 2)));
+    draw_box(field, stream, start, grid->global, grid->offset, box, reading, scale);
+}
+
+void sites_draw_slice(Sites field, RandomStream *stream, Reading reading, int direction, int coordinate)
+{
+    const Grid *grid = &field.lattice->grid;
+    uint64_t start = random_skip(stream, draws(field, reading, grid->global_volume / grid->global[direction]));
+    Box box = local_box(field.lattice);
+    int region[4], corner[4];
+    memcpy(region, grid->global, sizeof region);
+    memcpy(corner, grid->offset, sizeof corner);
+    box.origin[direction] = coordinate - grid->offset[direction];
+    box.extent[direction] = region[direction] = 1;
+    corner[direction] = 0;
+    if (box.origin[direction] >= 0 && box.origin[direction] < grid->local[direction])
+        draw_box(field, stream, start, region, corner, box, reading, 1);
+}
+
+void fermion_draw(Fermion field, bool whole, RandomStream *stream)
+{
+    for (int m = 0; m < field.members; m++)
+        for (int f = 0; f < field.flavours / (whole ? 2 : 1); f++)
+            sites_draw((whole ? sites_of_whole_fermion : sites_of_odd_fermion)(fermion_member(field, m), f), stream,
+                       AS_GAUSSIAN, 1);
+}

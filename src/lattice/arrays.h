@@ -1,0 +1,44 @@
+/* Between double-precision fields and plain arrays: of the host, or of random numbers. */
+#ifndef TORSION_LATTICE_ARRAYS_H
+#define TORSION_LATTICE_ARRAYS_H
+
+#include "base/random.h"
+#include "lattice/fermion.h"
+
+/* One field, whichever its kind. */
+typedef struct {
+    Lattice *lattice;
+    char *parity[2]; /* the even part is NULL for a field on the odd sites */
+    int numbers;
+    int rotation; /* see BoxArguments */
+} Sites;
+
+Sites sites_of_whole_field(Lattice *lattice, const void *field, Shape shape);
+
+/* The first member of a fermion: one flavour on the odd sites, or on the whole lattice. */
+Sites sites_of_odd_fermion(Fermion odd, int flavour);
+Sites sites_of_whole_fermion(Fermion whole, int flavour);
+
+/* The arrays hold the rank's sites in the order of files: x fastest, then y, z, t. */
+void sites_from_host(Sites field, const double *array);
+void sites_to_host(Sites field, double scale, double *array);
+
+/* Host memory for such an array, which moves fastest. Give it to memory_release(). */
+double *host_array(Lattice *lattice, int numbers);
+
+/* Fills a field from the stream, with the same numbers on any process grid: z fastest, then y, x, t. */
+void sites_draw(Sites field, RandomStream *stream, Reading reading, double scale);
+
+/* The same for the slice at a global coordinate; the other sites stay as they are. */
+void sites_draw_slice(Sites field, RandomStream *stream, Reading reading, int direction, int coordinate);
+
+/* Gaussian noise of weight exp(-|eta|^2), flavour after flavour, on the odd sites or on the whole lattice. */
+void fermion_draw(Fermion field, bool whole, RandomStream *stream);
+
+/* All sites of the rank, z fastest. */
+Box local_box(const Lattice *lattice);
+
+/* A launch on the sites of a box that this rank decides on by itself. */
+Launch launch_on_box(const Lattice *lattice, KernelId kernel, const void *arguments, const Box *box, double bytes);
+
+#endif

@@ -1,0 +1,50 @@
+/* What a back end provides. Its work is done in the order in which it is asked for, but perhaps later. */
+#ifndef TORSION_LATTICE_BACKEND_H
+#define TORSION_LATTICE_BACKEND_H
+
+#include "kernels/launch.h"
+
+#include <mpi.h>
+
+typedef enum {
+    FOR_FIELDS,
+    FOR_MESSAGES, /* kernels and MPI can both use it */
+    FOR_HOST,     /* host memory that copy() moves fastest */
+    MEMORY_KINDS
+} MemoryKind;
+
+typedef struct Backend {
+    char description[160];
+    int block;         /* sites in a block of a field */
+    int least_group;   /* the smallest group of sites that its kernels can work with; see Layout */
+    Precision fastest; /* for the inner iterations of solvers */
+    bool asynchronous; /* if not, work is done when the call returns */
+    bool pools_fields; /* whether allocate() is cheap FOR_FIELDS */
+
+    void *(*allocate)(size_t bytes, MemoryKind kind); /* NULL if there is no room */
+    void (*release)(void *memory, MemoryKind kind);
+    size_t (*available)(void); /* bytes that fields of this rank may still take */
+    void (*zero)(void *memory, size_t bytes);
+    void (*copy)(void *to, const void *from, size_t bytes);
+    void (*upload)(void *to, const void *host, size_t bytes);     /* `host` may be changed at once */
+    void (*download)(void *host, const void *from, size_t bytes); /* waits */
+    void (*launch)(const struct Backend *backend, const Launch *launch);
+    void (*mark)(void);          /* notes the work that has been asked for so far */
+    void (*wait_for_mark)(void); /* and waits for that */
+    void (*wait)(void);          /* waits for all */
+    void (*stop)(void);
+    const void *kernels;
+} Backend;
+
+const char *kernel_name(KernelId kernel);
+
+/* Collective. Kernels of up to `largest_group` lanes fit the lattice. */
+Backend cpu_backend(MPI_Comm comm, MPI_Comm node, int largest_group);
+
+/* Collective. NULL if every rank of `comm` has a usable GPU; if not, the reason. */
+const char *cuda_obstacle(MPI_Comm comm);
+
+/* Collective. `node` holds the ranks of `comm` that share this machine. */
+Backend cuda_backend(MPI_Comm comm, MPI_Comm node);
+
+#endif

@@ -1,0 +1,77 @@
+/* The links, what is derived from them, and elements of the algebra on each link. All operations are collective. */
+#ifndef TORSION_LATTICE_GAUGE_H
+#define TORSION_LATTICE_GAUGE_H
+
+#include "base/random.h"
+#include "lattice/lattice.h"
+
+typedef struct Gauge {
+    Lattice *lattice;
+    void *links;
+    bool ghosts_are_current;
+    struct Derived *derived;
+} Gauge;
+
+/* Momenta or forces: P = i sum_a p_a lambda_a on each link. */
+typedef struct {
+    Lattice *lattice;
+    void *data;
+} Algebra;
+
+/* The links are undefined at first. */
+Gauge *gauge_create(Lattice *lattice);
+void gauge_destroy(Gauge *gauge);
+
+void gauge_set_unit(Gauge *gauge);
+void gauge_set_random(Gauge *gauge, RandomStream *stream);
+void gauge_copy(Gauge *to, const Gauge *from);
+void gauge_swap(Gauge *a, Gauge *b);
+
+/* The arrays are in the order of ILDG files. */
+void gauge_from_host(Gauge *gauge, const double *links);
+void gauge_to_host(const Gauge *gauge, double *links);
+
+/* to = exp(step * direction) from, projected to SU(3). They may be the same. */
+void gauge_step(Gauge *to, const Gauge *from, double step, Algebra direction);
+void gauge_project(Gauge *gauge);
+
+/* The sum over links of the Frobenius norm of the difference. */
+double gauge_distance(const Gauge *a, const Gauge *b);
+
+/* For kernels that read the links, those of the ghost sites too. */
+const void *gauge_links(Gauge *gauge);
+
+/* Something that depends on the links. It is built when first asked for and dropped when they change. */
+typedef struct {
+    void *field[2]; /* from memory_take(), or NULL */
+    double value;
+} DerivedData;
+
+typedef struct Recipe {
+    DerivedData (*build)(Gauge *gauge, const struct Recipe *recipe);
+    Precision precision;
+    double parameter[4];
+} Recipe;
+
+/* The result is good until the links change or DERIVED_KEPT other recipes have been asked for. */
+enum { DERIVED_KEPT = 24 };
+DerivedData gauge_derived(Gauge *gauge, const Recipe *recipe);
+void gauge_drop_derived(Gauge *gauge);
+
+/* The values are undefined at first. */
+Algebra algebra_create(Lattice *lattice);
+void algebra_destroy(Algebra *algebra);
+void algebra_zero(Algebra algebra);
+void algebra_draw(Algebra algebra, RandomStream *stream); /* with variance 1 */
+
+/* The sum and the maximum over links of sum_a p_a^2. */
+double algebra_norm(Algebra algebra);
+double algebra_maximum(Algebra algebra);
+
+/* The members of a launch that has `count` directions or planes on both parities. */
+static inline Members on_whole_lattice(int count)
+{
+    return first_members(2 * count);
+}
+
+#endif

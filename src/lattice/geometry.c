@@ -1,0 +1,326 @@
+/* The order of the sites.
+ *
+ * The local lattice is cut in half along some directions. A site is then a position in a cell and a label, whose bit mu
+ * says which half along mu it is in. The sites of one position and parity are a group. If half an extent is odd, the
+ * labels of a position have both parities; one such direction is the pivot, whose bit follows from the parity and is
+ * left out of the place in the group. Along a partitioned direction each half has its own ghosts, two deep. */
+#include "lattice/geometry.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { GHOST_DEPTH = 2, LABELS = 16, NONE = -1 };
+
+typedef struct {
+    int low[4], high[4]; /* high is not included */
+} Range;
+
+typedef struct {
+    const Lattice *lattice;
+    unsigned halved, odd, pivot; /* sets of directions */
+    int cell[4], margin[4];
+    int group;
+    int column;    /* the most positions in a time slice of the columns that are numbered one after the other */
+    int *first[2]; /* by parity and position: the group's first site within the parity, or NONE */
+    int count[2];
+    int stride;
+    int *neighbours, *site_at;
+    GhostGroup *list[2];
+    int listed, direction;
+} Plan;
+
+typedef void Visit(Plan *plan, const int *position);
+
+static int group_size(const Grid *grid, unsigned halved)
+{
+    int size = 1 << __builtin_popcount(halved);
+    for (int mu = 0; mu < 4; mu++)
+        if (halved >> mu & 1 && grid->local[mu] % 4 != 0)
+            return size / 2;
+    return size;
+}
+
+int largest_group(const Grid *grid)
+{
+    return group_size(grid, LABELS - 1);
+}
+
+/* Halving a partitioned direction doubles its messages, so it is done only to fill the lanes. */
+static void choose_cell(Plan *plan)
+{
+    const Lattice *lattice = plan->lattice;
+    for (int mu = 0; mu < 4; mu++)
+        plan->halved |= lattice->partitioned[mu] ? 0 : 1U << mu;
+    if (getenv("X_HALVED"))
+        plan->halved = atoi(getenv("X_HALVED"));
+    for (int mu = 0; mu < 4 && group_size(&lattice->grid, plan->halved) < lattice->backend.least_group; mu++)
+        plan->halved |= 1U << mu;
+    plan->group = group_size(&lattice->grid, plan->halved);
+    for (int mu = 0; mu < 4; mu++) {
+        plan->cell[mu] = lattice->grid.local[mu] >> (plan->halved >> mu & 1);
+        plan->margin[mu] = lattice->partitioned[mu] ? GHOST_DEPTH : 0;
+        plan->odd |= (unsigned)(plan->cell[mu] % 2) << mu;
+    }
+    plan->pivot = plan->odd & -plan->odd;
+    enum { COLUMN_SITES = 1 << 15 };
+    plan->column = (getenv("X_COLUMN") ? atoi(getenv("X_COLUMN")) : COLUMN_SITES) >> __builtin_popcount(plan->halved);
+}
+
+static int position_index(const Plan *plan, const int *position)
+{
+    int index = 0;
+    for (int mu = 0; mu < 4; mu++)
+        index = index * (plan->cell[mu] + 2 * plan->margin[mu]) + position[mu] + plan->margin[mu];
+    return index;
+}
+
+static int parity_of(const Plan *plan, const int *position, unsigned label)
+{
+    return (position[0] + position[1] + position[2] + position[3] + __builtin_popcount(label & plan->odd)) & 1;
+}
+
+static int place_of(const Plan *plan, unsigned label)
+{
+    int place = 0;
+    for (int mu = 0; mu < 4; mu++)
+        if ((plan->halved & ~plan->pivot) >> mu & 1)
+            place = 2 * place + (int)(label >> mu & 1);
+    return place;
+}
+
+static int site_of(const Plan *plan, const int *position, unsigned label)
+{
+    int parity = parity_of(plan, position, label);
+    return parity * plan->stride + plan->first[parity][position_index(plan, position)] + place_of(plan, label);
+}
+
+/* The labels of the first site of each group of a position are 0 and the pivot. */
+static int groups_per_position(const Plan *plan)
+{
+    return plan->pivot ? 2 : 1;
+}
+
+static Range whole_cell(const Plan *plan, int extended_directions)
+{
+    Range range;
+    for (int mu = 0; mu < 4; mu++) {
+        range.low[mu] = mu < extended_directions ? -plan->margin[mu] : 0;
+        range.high[mu] = plan->cell[mu] - range.low[mu];
+    }
+    return range;
+}
+
+static Range beyond_side(const Plan *plan, int direction, int depth, bool with_corners)
+{
+    int mu = direction / 2;
+    Range range = whole_cell(plan, with_corners ? mu : 0);
+    range.low[mu] = direction % 2 ? -depth : plan->cell[mu];
+    range.high[mu] = range.low[mu] + (plan->margin[mu] ? depth : 0);
+    return range;
+}
+
+static int range_volume(Range range)
+{
+    int volume = 1;
+    for (int mu = 0; mu < 4; mu++)
+        volume *= range.high[mu] > range.low[mu] ? range.high[mu] - range.low[mu] : 0;
+    return volume;
+}
+
+/* The direction along which a range is halved next. Columns that are thin enough for a few time slices to stay in the
+ * last cache are gone through in time; a slice is gone through in compact pieces, for the first cache. Small groups
+ * need long rows to fill the memory transactions. */
+static int direction_to_cut(const Plan *plan, Range range)
+{
+    int length[4], longest = 0;
+    for (int mu = 0; mu < 4; mu++)
+        length[mu] = range.high[mu] - range.low[mu];
+    int t = length[0];
+    if (t > 2 && length[1] * length[2] * length[3] <= plan->column)
+        return 0;
+    length[0] = t > 2 ? 0 : t;
+    if (length[3] > 1)
+        length[3] = (length[3] * plan->group + LABELS - 1) / LABELS + 1;
+    for (int mu = 1; mu < 4; mu++)
+        longest = length[mu] > length[longest] ? mu : longest;
+    return length[longest] > 1 ? longest : 0;
+}
+
+static void go_through(Plan *plan, Range range, Visit *visit)
+{
+    if (range_volume(range) <= 1) {
+        if (range_volume(range) == 1)
+            visit(plan, range.low);
+        return;
+    }
+    int mu = direction_to_cut(plan, range), length = range.high[mu] - range.low[mu];
+    Range lower = range, upper = range;
+    lower.high[mu] = upper.low[mu] = range.low[mu] + (length > 2 ? (length + 2) / 4 * 2 : 1);
+    go_through(plan, lower, visit);
+    go_through(plan, upper, visit);
+}
+
+static void number_groups(Plan *plan, const int *position)
+{
+    for (int k = 0; k < groups_per_position(plan); k++) {
+        int parity = parity_of(plan, position, k * plan->pivot);
+        int *first = &plan->first[parity][position_index(plan, position)];
+        if (*first == NONE) {
+            *first = plan->count[parity];
+            plan->count[parity] += plan->group;
+        }
+    }
+}
+
+/* Numbers what has no number yet, and pads both parities to the same whole number of blocks, which it returns. */
+static int number_range(Plan *plan, Range range)
+{
+    go_through(plan, range, number_groups);
+    int block = plan->lattice->backend.block;
+    int end = plan->count[EVEN] > plan->count[ODD] ? plan->count[EVEN] : plan->count[ODD];
+    return plan->count[EVEN] = plan->count[ODD] = (end + block - 1) / block * block;
+}
+
+static void number_sites(Plan *plan, Lattice *lattice)
+{
+    Layout *layout = &lattice->layout;
+    Range interior = whole_cell(plan, 0);
+    for (int mu = 0; mu < 4; mu++) {
+        interior.low[mu] += lattice->partitioned[mu];
+        interior.high[mu] -= lattice->partitioned[mu];
+    }
+    go_through(plan, interior, number_groups);
+    lattice->interior = lattice->has_ghosts ? plan->count[EVEN] / PART_ALIGNMENT * PART_ALIGNMENT : layout->sites;
+    layout->first_ghost = number_range(plan, whole_cell(plan, 0));
+    for (int direction = 0; direction < 8; direction++)
+        layout->face_start[direction + 1] =
+            number_range(plan, beyond_side(plan, direction, 1, false)) - layout->first_ghost;
+    layout->stride = plan->stride = number_range(plan, whole_cell(plan, 4));
+}
+
+static void link_neighbours(Plan *plan, const int *position)
+{
+    for (int k = 0; k < groups_per_position(plan); k++) {
+        int *row = plan->neighbours + (size_t)8 * (site_of(plan, position, k * plan->pivot) / plan->group);
+        for (int direction = 0; direction < 8; direction++) {
+            int mu = direction / 2, next[4];
+            unsigned label = k * plan->pivot;
+            memcpy(next, position, sizeof next);
+            next[mu] += direction % 2 ? -1 : 1;
+            if (next[mu] < -plan->margin[mu] || next[mu] >= plan->cell[mu] + plan->margin[mu]) {
+                if (plan->margin[mu])
+                    continue;
+                next[mu] = (next[mu] + plan->cell[mu]) % plan->cell[mu];
+                label ^= plan->halved & 1U << mu;
+            }
+            row[direction] = site_of(plan, next, label);
+        }
+    }
+}
+
+static void note_coordinates(Plan *plan, const int *position)
+{
+    for (unsigned label = 0; label < LABELS; label++) {
+        if (label & ~plan->halved)
+            continue;
+        int index = 0;
+        for (int mu = 0; mu < 4; mu++)
+            index = index * plan->lattice->grid.local[mu] + position[mu] + (int)(label >> mu & 1) * plan->cell[mu];
+        plan->site_at[index] = site_of(plan, position, label);
+    }
+}
+
+/* For a ghost along plan->direction. */
+static GhostGroup ghost_group(const Plan *plan, const int *position, unsigned first_label)
+{
+    int mu = plan->direction / 2, extent = plan->lattice->grid.local[mu], image[4];
+    int coordinate = (position[mu] + (int)(first_label >> mu & 1) * plan->cell[mu] + extent) % extent;
+    memcpy(image, position, sizeof image);
+    image[mu] = coordinate % plan->cell[mu];
+    unsigned image_label = (first_label & ~(1U << mu)) | (unsigned)(coordinate / plan->cell[mu]) << mu;
+    GhostGroup group = {.target = site_of(plan, position, first_label), .source = site_of(plan, image, image_label)};
+    for (unsigned label = 0; label < LABELS; label++) {
+        coordinate = position[mu] + (int)(label >> mu & 1) * plan->cell[mu];
+        if (!(label & ~plan->halved) && parity_of(plan, position, label) == parity_of(plan, position, first_label) &&
+            (coordinate < 0 || coordinate >= extent))
+            group.remote |= 1U << place_of(plan, label);
+    }
+    return group;
+}
+
+static void list_ghost(Plan *plan, const int *position)
+{
+    for (int k = 0; k < groups_per_position(plan); k++)
+        plan->list[0][plan->listed++] = ghost_group(plan, position, k * plan->pivot);
+}
+
+static void list_face_ghost(Plan *plan, const int *position)
+{
+    for (int k = 0; k < groups_per_position(plan); k++) {
+        GhostGroup group = ghost_group(plan, position, k * plan->pivot);
+        int ghost = group.target % plan->stride - plan->lattice->layout.first_ghost;
+        plan->list[group.target / plan->stride][ghost / plan->group] = group;
+    }
+}
+
+static void *move_to_backend(Lattice *lattice, void *host, size_t bytes)
+{
+    void *memory = memory_with(lattice, host, bytes);
+    free(host);
+    return memory;
+}
+
+static void list_ghosts(Plan *plan, Lattice *lattice)
+{
+    int face_groups = lattice->layout.face_start[8] / plan->group;
+    for (int parity = 0; parity < 2; parity++) {
+        plan->list[parity] = checked_calloc(face_groups, sizeof(GhostGroup));
+        for (int k = 0; k < face_groups; k++)
+            plan->list[parity][k].source = parity * plan->stride; /* for the padding */
+    }
+    for (plan->direction = 0; plan->direction < 8; plan->direction++)
+        go_through(plan, beyond_side(plan, plan->direction, 1, false), list_face_ghost);
+    for (int parity = 0; parity < 2; parity++)
+        lattice->face_groups[parity] = move_to_backend(lattice, plan->list[parity], face_groups * sizeof(GhostGroup));
+
+    for (plan->direction = 0; plan->direction < 8; plan->direction++) {
+        if (!lattice->partitioned[plan->direction / 2])
+            continue;
+        lattice->groups_straddle |= plan->halved >> plan->direction / 2 & 1;
+        Range range = beyond_side(plan, plan->direction, GHOST_DEPTH, true);
+        plan->list[0] = checked_calloc((size_t)2 * range_volume(range), sizeof(GhostGroup));
+        plan->listed = 0;
+        go_through(plan, range, list_ghost);
+        lattice->ghosts[plan->direction] = (GhostRegion){
+            move_to_backend(lattice, plan->list[0], plan->listed * sizeof(GhostGroup)), plan->listed * plan->group};
+    }
+}
+
+void lay_out_sites(Lattice *lattice)
+{
+    Plan plan = {.lattice = lattice};
+    choose_cell(&plan);
+    Layout *layout = &lattice->layout;
+    memcpy(layout->extents, lattice->grid.local, sizeof layout->extents);
+    layout->group_bits = __builtin_ctz(plan.group);
+    layout->sites = lattice->grid.local_volume / 2;
+
+    size_t positions = range_volume(whole_cell(&plan, 4));
+    for (int parity = 0; parity < 2; parity++)
+        plan.first[parity] = memset(checked_calloc(positions, sizeof(int)), NONE, positions * sizeof(int));
+    number_sites(&plan, lattice);
+
+    size_t entries = (size_t)8 * 2 * (plan.stride / plan.group), volume = lattice->grid.local_volume;
+    plan.neighbours = checked_calloc(entries, sizeof(int));
+    go_through(&plan, whole_cell(&plan, 4), link_neighbours);
+    layout->neighbours = move_to_backend(lattice, plan.neighbours, entries * sizeof(int));
+    plan.site_at = checked_calloc(volume, sizeof(int));
+    go_through(&plan, whole_cell(&plan, 0), note_coordinates);
+    layout->site_at = move_to_backend(lattice, plan.site_at, volume * sizeof(int));
+    if (lattice->has_ghosts)
+        list_ghosts(&plan, lattice);
+    free(plan.first[EVEN]);
+    free(plan.first[ODD]);
+}

@@ -1,0 +1,12 @@
+#ifndef TORSION_LATTICE_GEOMETRY_H
+#define TORSION_LATTICE_GEOMETRY_H
+
+#include "lattice/lattice.h"
+
+/* The most sites that a group can have on this grid: 16 if 4 divides all local extents, and 8 if not. */
+int largest_group(const Grid *grid);
+
+/* Numbers the sites, and puts the tables of the layout and of the ghosts on the back end. */
+void lay_out_sites(Lattice *lattice);
+
+#endif

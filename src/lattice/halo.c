@@ -1,0 +1,132 @@
+#include "lattice/halo.h"
+
+#include "base/error.h"
+
+#include <limits.h>
+
+static void take_buffers(Lattice *lattice, Messages *m)
+{
+    m->sent = memory_take(lattice, m->start[8], FOR_MESSAGES);
+    m->received = memory_take(lattice, m->start[8], FOR_MESSAGES);
+}
+
+static void release_buffers(Lattice *lattice, Messages *m)
+{
+    memory_release(lattice, m->sent);
+    memory_release(lattice, m->received);
+}
+
+static void post(Lattice *lattice, Messages *m)
+{
+    const Grid *grid = &lattice->grid;
+    if (grid->size == 1) {
+        lattice->backend.copy(m->received, m->sent, m->start[8]);
+        return;
+    }
+    lattice->backend.wait_for_mark();
+    for (int d = 0; d < 8; d++) {
+        size_t words = (m->start[d + 1] - m->start[d]) / sizeof(uint64_t);
+        const int *ranks = grid->neighbour[d / 2];
+        REQUIRE(words <= INT_MAX);
+        m->requests[d] = m->requests[8 + d] = MPI_REQUEST_NULL;
+        if (words == 0)
+            continue;
+        MPI_Irecv(m->received + m->start[d], (int)words, MPI_UINT64_T, ranks[d % 2], d, grid->comm, &m->requests[d]);
+        MPI_Isend(m->sent + m->start[d], (int)words, MPI_UINT64_T, ranks[1 - d % 2], d, grid->comm,
+                  &m->requests[8 + d]);
+    }
+}
+
+/* Where launches return at once, the messages wait until the work that is to overlap them has been launched. */
+static void start_messages(Lattice *lattice, Messages *m)
+{
+    if (lattice->grid.size > 1)
+        lattice->backend.mark();
+    if (!lattice->backend.asynchronous)
+        post(lattice, m);
+}
+
+static void finish_messages(Lattice *lattice, Messages *m)
+{
+    if (lattice->backend.asynchronous)
+        post(lattice, m);
+    if (lattice->grid.size > 1)
+        MPI_Waitall(COUNT_OF(m->requests), m->requests, MPI_STATUSES_IGNORE);
+}
+
+static Launch launch_on_ghosts(const Lattice *lattice, KernelId kernel, const void *arguments, Members members,
+                               int ghosts, double bytes)
+{
+    Launch launch = launch_on_sites(lattice, kernel, arguments, members, bytes * ghosts / lattice->layout.sites, 0);
+    launch.items = launch.last = ghosts;
+    return launch;
+}
+
+static void launch_on_sides(Lattice *lattice, KernelId kernel, void *field, Shape shape, int mu, const Messages *m)
+{
+    for (int d = 2 * mu; d < 2 * mu + 2; d++) {
+        GhostRegion region = lattice->ghosts[d];
+        GhostArguments a = {field, shape.numbers, region.groups, m->sent + m->start[d], m->received + m->start[d]};
+        Launch launch = launch_on_ghosts(lattice, kernel, &a, 1, region.sites, 2.0 * site_bytes(shape));
+        launch_run(lattice, &launch);
+    }
+}
+
+void fill_ghosts(Lattice *lattice, void *field, Shape shape)
+{
+    for (int mu = 0; mu < 4; mu++) {
+        if (!lattice->partitioned[mu])
+            continue;
+        Messages m = {0};
+        for (int d = 0; d < 8; d++)
+            m.start[d + 1] = m.start[d] + (d / 2 == mu ? field_bytes(lattice, shape, lattice->ghosts[d].sites) : 0);
+        take_buffers(lattice, &m);
+        launch_on_sides(lattice, KERNEL_ghost_pack, field, shape, mu, &m);
+        start_messages(lattice, &m);
+        finish_messages(lattice, &m);
+        launch_on_sides(lattice, KERNEL_ghost_unpack, field, shape, mu, &m);
+        release_buffers(lattice, &m);
+    }
+}
+
+void face_exchange_start(FaceExchange *e, Fermion field, int parity)
+{
+    Lattice *lattice = field.lattice;
+    *e = (FaceExchange){.lattice = lattice};
+    if (!lattice->has_ghosts)
+        return;
+    const int *face_start = lattice->layout.face_start;
+    int vectors = field.flavours * __builtin_popcount(field.active);
+    Shape shape = projected_shape(field.vectors.precision);
+    for (int d = 0; d <= 8; d++)
+        e->messages.start[d] = vectors * field_bytes(lattice, shape, face_start[d]);
+    take_buffers(lattice, &e->messages);
+    e->faces = (Faces){e->messages.received, vectors};
+    e->arguments = (FaceArguments){.in = field.vectors,
+                                   .parity = parity,
+                                   .flavours = field.flavours,
+                                   .groups = lattice->face_groups[parity],
+                                   .sent = {e->messages.sent, vectors},
+                                   .received = e->faces};
+    e->launch = launch_on_ghosts(lattice, KERNEL_face_pack, &e->arguments, field.active, face_start[8],
+                                 3.0 * field.flavours * site_bytes(shape));
+    e->launch.precision = shape.precision;
+    launch_run(lattice, &e->launch);
+    start_messages(lattice, &e->messages);
+}
+
+void face_exchange_finish(FaceExchange *e)
+{
+    if (!e->lattice->has_ghosts)
+        return;
+    finish_messages(e->lattice, &e->messages);
+    if (e->lattice->groups_straddle) {
+        e->launch.kernel = KERNEL_face_merge;
+        launch_run(e->lattice, &e->launch);
+    }
+}
+
+void face_exchange_release(FaceExchange *e)
+{
+    release_buffers(e->lattice, &e->messages);
+}

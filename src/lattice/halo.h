@@ -1,0 +1,31 @@
+/* Halo exchange. All calls are collective, and do nothing on a lattice without ghosts. */
+#ifndef TORSION_LATTICE_HALO_H
+#define TORSION_LATTICE_HALO_H
+
+#include "lattice/fermion.h"
+
+/* Fills the ghost sites, corners included, of a double-precision field on the whole lattice. */
+void fill_ghosts(Lattice *lattice, void *field, Shape shape);
+
+/* One message to each of some of the eight sides. */
+typedef struct {
+    char *sent, *received;
+    size_t start[9]; /* in bytes, by the direction in which the receiver has these ghosts */
+    MPI_Request requests[16];
+} Messages;
+
+/* The projected spinors that a hop from a field needs from other ranks. */
+typedef struct {
+    Lattice *lattice;
+    Faces faces; /* valid for launches after face_exchange_finish(), until face_exchange_release() */
+    FaceArguments arguments;
+    Launch launch;
+    Messages messages;
+} FaceExchange;
+
+/* Work that is launched between start and finish overlaps the messages. */
+void face_exchange_start(FaceExchange *exchange, Fermion field, int parity);
+void face_exchange_finish(FaceExchange *exchange);
+void face_exchange_release(FaceExchange *exchange);
+
+#endif

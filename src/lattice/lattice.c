@@ -1,0 +1,77 @@
+#include "lattice/lattice.h"
+
+#include "base/error.h"
+#include "base/timer.h"
+#include "config.h"
+#include "lattice/geometry.h"
+
+#include <stdlib.h>
+
+#ifdef HAVE_CUDA
+#define CUDA_BACKEND(comm, node) cuda_backend(comm, node)
+#else
+#define CUDA_BACKEND(comm, node) ((Backend){0})
+
+const char *cuda_obstacle(MPI_Comm comm)
+{
+    (void)comm;
+    return "this build has no CUDA back end";
+}
+#endif
+
+static Backend start_backend(const Grid *grid, Placement placement)
+{
+    const char *obstacle = placement == ON_CPU ? "" : cuda_obstacle(grid->comm);
+    if (obstacle && placement == ON_GPU)
+        fail("the back end cuda was asked for, but %s", obstacle);
+    MPI_Comm node;
+    MPI_Comm_split_type(grid->comm, MPI_COMM_TYPE_SHARED, grid->rank, MPI_INFO_NULL, &node);
+    Backend backend = obstacle ? cpu_backend(grid->comm, node, largest_group(grid)) : CUDA_BACKEND(grid->comm, node);
+    MPI_Comm_free(&node);
+    return backend;
+}
+
+Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request)
+{
+    Grid grid = grid_create(comm, request->extents, request->procs);
+    Backend backend = start_backend(&grid, request->placement);
+    Lattice *lattice = checked_calloc(1, sizeof *lattice);
+    lattice->grid = grid;
+    lattice->backend = backend;
+    for (int mu = 0; mu < 4; mu++) {
+        lattice->partitioned[mu] = grid.procs[mu] > 1 || request->partition[mu];
+        lattice->has_ghosts |= lattice->partitioned[mu];
+    }
+    lay_out_sites(lattice);
+    lattice->sums = memory_with(lattice, (Sums){{0}}, sizeof(Sums));
+    timer_set_wait(backend.wait);
+    if (getenv("TORSION_PROFILE"))
+        profile_begin(lattice);
+    return lattice;
+}
+
+void lattice_destroy(Lattice *lattice)
+{
+    profile_end(lattice);
+    timer_set_wait(NULL);
+    memory_release_all(lattice);
+    lattice->backend.stop();
+    grid_destroy(&lattice->grid);
+    free(lattice);
+}
+
+size_t field_bytes(const Lattice *lattice, Shape shape, int sites)
+{
+    size_t block = lattice->backend.block;
+    return (sites + block - 1) / block * block * site_bytes(shape);
+}
+
+size_t whole_field_bytes(const Lattice *lattice, Shape shape)
+{
+    return field_bytes(lattice, shape, 2 * lattice->layout.stride);
+}
+
+void *whole_field_create(Lattice *lattice, Shape shape)
+{
+    return memory_take(lattice, whole_field_bytes(lattice, shape), FOR_FIELDS);
+}

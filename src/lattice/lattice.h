@@ -1,0 +1,79 @@
+/* This rank's part of the lattice on a back end: site tables, memory, launches. A process has one at a time. */
+#ifndef TORSION_LATTICE_LATTICE_H
+#define TORSION_LATTICE_LATTICE_H
+
+#include "kernels/arguments.h"
+#include "lattice/backend.h"
+#include "lattice/grid.h"
+
+typedef enum { ON_GPU_IF_ANY, ON_CPU, ON_GPU } Placement;
+
+typedef struct {
+    int extents[4];
+    int procs[4];      /* 0: any */
+    bool partition[4]; /* exchange halos in these directions even if there is one rank along them */
+    Placement placement;
+} LatticeRequest;
+
+/* The ghost sites, two deep, beyond one side of the local box, with the corners towards lower directions. */
+typedef struct {
+    GhostGroup *groups;
+    int sites;
+} GhostRegion;
+
+typedef struct Lattice {
+    Grid grid;
+    Backend backend;
+    Layout layout;
+    bool partitioned[4];
+    bool has_ghosts;
+    bool groups_straddle; /* whether a ghost group can have lanes from this rank */
+    int interior;         /* so many sites at the start of each parity have no ghost for a neighbour */
+    GhostGroup *face_groups[2];
+    GhostRegion ghosts[8];
+
+    double *sums; /* MAX_SUMS rows of MAX_BATCH on the back end */
+    struct Block *blocks;
+    size_t bytes_in_use, most_bytes_in_use;
+    double bytes_moved, flops_done; /* as the launches declare them */
+    struct Profile *profile;
+} Lattice;
+
+/* Both are collective. Destroying a lattice releases all back-end memory that was taken through it. */
+Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request);
+void lattice_destroy(Lattice *lattice);
+
+/* Pooled memory, not cleared. Releasing NULL does nothing. */
+void *memory_take(Lattice *lattice, size_t bytes, MemoryKind kind) __attribute__((returns_nonnull));
+void *memory_with(Lattice *lattice, const void *host, size_t bytes) __attribute__((returns_nonnull));
+void memory_release(Lattice *lattice, void *memory);
+void memory_release_all(Lattice *lattice);
+
+/* The size of a field on `sites` sites, and a field on the whole lattice with its ghosts. */
+size_t field_bytes(const Lattice *lattice, Shape shape, int sites);
+size_t whole_field_bytes(const Lattice *lattice, Shape shape);
+void *whole_field_create(Lattice *lattice, Shape shape);
+
+/* A collective launch on the sites of one parity, for each member. It moves and computes so much per site and member.
+ */
+Launch launch_on_sites(const Lattice *lattice, KernelId kernel, const void *arguments, Members members, double bytes,
+                       double flops);
+void launch_run(Lattice *lattice, const Launch *launch);
+
+typedef double Sums[MAX_SUMS][MAX_BATCH];
+
+/* Runs a launch and fetches its first `rows` sums: those of this rank, or (collective) those of all ranks. */
+void launch_for_local_sums(Lattice *lattice, Launch launch, int rows, Sums sums);
+void launch_for_sums(Lattice *lattice, Launch launch, int rows, Sums sums);
+
+/* Collective. The first sum of a launch, over all members and ranks. */
+double launch_for_total(Lattice *lattice, Launch launch);
+
+/* Collective. Adds up rows of sums over the ranks, where they lie on the back end. */
+void share_sums(Lattice *lattice, double *sums, int rows);
+
+/* While the profile is on, each launch is waited for and timed. Ending it logs the table. */
+void profile_begin(Lattice *lattice);
+void profile_end(Lattice *lattice);
+
+#endif
