@@ -1,0 +1,118 @@
+#include "solver/krylov.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+enum { SUMS_PER_ITERATION = CG_ROWS * MAX_BATCH };
+
+Krylov krylov_create(const Dirac *d, Precision precision, int members, const double *shifts, KeptVector kept,
+                     int length)
+{
+    static const double zeros[MAX_DIRECTIONS * SUMS_PER_ITERATION];
+    Lattice *lattice = d->gauge->lattice;
+    Krylov k = {.d = *d, .kept = kept, .length = length, .previous = -1};
+    if (shifts)
+        memcpy(k.shifts, shifts, members * sizeof *shifts);
+    k.ring = fermion_create(lattice, precision, d->flavours * length, members);
+    k.r = fermion_create(lattice, precision, d->flavours, members);
+    k.other = fermion_like(k.r);
+    k.even = fermion_like(k.r);
+    k.sums = memory_with(lattice, zeros, sizeof zeros);
+    return k;
+}
+
+void krylov_destroy(Krylov *k)
+{
+    memory_release(k->r.lattice, k->sums);
+    fermion_destroy(&k->even);
+    fermion_destroy(&k->other);
+    fermion_destroy(&k->r);
+    fermion_destroy(&k->ring);
+}
+
+Fermion krylov_kept(const Krylov *k, int iteration)
+{
+    return fermion_flavours(k->ring, iteration % k->length * k->d.flavours, k->d.flavours);
+}
+
+static Fermion vector_of(const Krylov *k, KeptVector which, int iteration)
+{
+    return which == k->kept ? krylov_kept(k, iteration) : k->other;
+}
+
+static double *sums_of(const Krylov *k, int iteration, int row)
+{
+    return k->sums + (ptrdiff_t)iteration * SUMS_PER_ITERATION + (ptrdiff_t)row * MAX_BATCH;
+}
+
+static void iterate(Krylov *k, Members active, int n)
+{
+    Lattice *lattice = k->r.lattice;
+    Fermion p = vector_of(k, KEEP_P, n), w = fermion_only(vector_of(k, KEEP_W, n), active);
+    Fermion r = fermion_only(k->r, active), even = fermion_only(k->even, active);
+    DirectionArguments a = {.p = p.vectors, .r = r.vectors, .old = r.vectors, .flavours = r.flavours};
+    if (k->previous >= 0) {
+        a.old = vector_of(k, KEEP_P, k->previous).vectors;
+        a.cg_sums = sums_of(k, k->previous, 0);
+    }
+    Launch launch =
+        launch_on_sites(lattice, KERNEL_cg_direction, &a, active, 3 * fermion_site_bytes(r), 144.0 * r.flavours);
+    launch.precision = r.vectors.precision;
+    launch.sums = sums_of(k, n, CG_RP);
+    launch_run(lattice, &launch);
+
+    Dirac adjoint = dirac_adjoint(k->d);
+    dirac_extend(&adjoint, even, p);
+    dirac_hop(&adjoint, &(Hop){HOP_DIAGONAL, ODD, .out = w, .in = even, .x = p, .sums = sums_of(k, n, CG_QP_SQUARED)});
+    dirac_extend(&k->d, even, w);
+    share_sums(lattice, sums_of(k, n, CG_RP), CG_RR - CG_RP);
+    dirac_hop(&k->d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = w, .r = r, .p = p, .shifts = k->shifts,
+                            .cg_sums = sums_of(k, n, 0), .sums = sums_of(k, n, CG_RR)});
+    share_sums(lattice, sums_of(k, n, CG_RR), CG_ROWS - CG_RR);
+    k->previous = n;
+}
+
+void krylov_run(Krylov *k, Members active, int iterations, KrylovSteps steps)
+{
+    REQUIRE(iterations >= 1 && iterations <= MAX_DIRECTIONS);
+    for (int n = 0; n < iterations; n++)
+        iterate(k, active, n);
+    double sums[MAX_DIRECTIONS][SUMS_PER_ITERATION];
+    k->r.lattice->backend.download(sums, k->sums, iterations * sizeof sums[0]);
+    for (int n = 0; n < iterations; n++)
+        for (int m = 0; m < k->r.members; m++)
+            steps[n][m] =
+                (KrylovStep){cg_alpha(sums[n], m, k->shifts[m]), cg_beta(sums[n], m), sums[n][CG_RR * MAX_BATCH + m],
+                             sums[n][CG_PP * MAX_BATCH + m], sums[n][CG_QP_SQUARED * MAX_BATCH + m]};
+}
+
+void krylov_collect(const Krylov *k, CollectArguments *a, Fermion x, Fermion w)
+{
+    Fermion first = krylov_kept(k, 0);
+    a->x = x.vectors;
+    a->w = w.vectors;
+    a->first_direction = (first.members == 1 ? fermion_repeated(first, x.members) : first).vectors;
+    a->direction_stride = first.flavours * first.vectors.flavour_stride;
+    a->directions = k->previous + 1;
+    a->flavours = x.flavours;
+    REQUIRE(a->directions <= k->length);
+    double readers = first.members == 1 ? __builtin_popcount(x.active) : 1;
+    double bytes =
+        2 * (fermion_site_bytes(x) + fermion_site_bytes(w)) + k->length * fermion_site_bytes(first) / readers;
+    Launch launch =
+        launch_on_sites(x.lattice, KERNEL_cg_collect, a, x.active, bytes, 96.0 * a->directions * x.flavours);
+    launch_run(x.lattice, &launch);
+}
+
+void travel_add(Travel *travel, double alpha, double beta, double pp)
+{
+    travel->xx += alpha * (2 * travel->xp + alpha * pp);
+    travel->xp = beta * (travel->xp + alpha * pp);
+}
+
+double rounding_of(Precision precision)
+{
+    const double measured[PRECISIONS] = {[DOUBLE] = 2e-16, [SINGLE] = 1e-7, [HALF] = 3e-5};
+    return measured[precision];
+}

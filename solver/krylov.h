@@ -1,0 +1,58 @@
+/* The iteration that CG, multi-shift CG and Lanczos share, for A = Qhat Qhat^dag + shift:
+ *
+ *   p = r + beta p,    w = Qhat^dag p,    alpha = r^dag p / p^dag A p,    r = r - alpha A p
+ *
+ * It runs for several iterations without the host. Solutions are not updated along: the last few directions are kept,
+ * and the caller adds them up in one pass. */
+#ifndef TORSION_SOLVER_KRYLOV_H
+#define TORSION_SOLVER_KRYLOV_H
+
+#include "dirac/dirac.h"
+
+typedef struct {
+    double alpha, beta; /* beta is for the next iteration */
+    double rr;          /* after the iteration */
+    double pp, ww;
+} KrylovStep;
+
+typedef KrylovStep KrylovSteps[MAX_DIRECTIONS][MAX_BATCH];
+
+typedef enum { KEEP_P, KEEP_W } KeptVector;
+
+typedef struct {
+    Dirac d;
+    double shifts[MAX_BATCH];
+    Fermion r; /* the caller sets it, and may replace it between runs */
+    Fermion ring, other, even;
+    KeptVector kept;
+    int length;   /* of the ring */
+    int previous; /* the last iteration of the last run, or negative before the first */
+    double *sums;
+} Krylov;
+
+/* Shifts may be NULL. */
+Krylov krylov_create(const Dirac *d, Precision precision, int members, const double *shifts, KeptVector kept,
+                     int length);
+void krylov_destroy(Krylov *krylov);
+
+/* Up to MAX_DIRECTIONS iterations. A member that is left out once cannot come back. */
+void krylov_run(Krylov *krylov, Members active, int iterations, KrylovSteps steps);
+
+/* The kept vector of an iteration of the last run. */
+Fermion krylov_kept(const Krylov *krylov, int iteration);
+
+/* Launches cg_collect with the weights in `a`, for the active members of x, on the vectors of the last run. If the
+ * iteration has one member, it serves all. `w` may be empty. */
+void krylov_collect(const Krylov *krylov, CollectArguments *a, Fermion x, Fermion w);
+
+/* The squared distance that the solution of CG has come since some iteration, from the coefficients alone. */
+typedef struct {
+    double xx, xp;
+} Travel;
+
+void travel_add(Travel *travel, double alpha, double beta, double pp);
+
+/* What a step of length 1 adds to the difference between the true and the iterated residual. */
+double rounding_of(Precision precision);
+
+#endif

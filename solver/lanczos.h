@@ -1,0 +1,27 @@
+/* Functions and extreme eigenvalues of A = Qhat Qhat^dag, from the Lanczos iteration in double precision. Collective.
+ */
+#ifndef TORSION_SOLVER_LANCZOS_H
+#define TORSION_SOLVER_LANCZOS_H
+
+#include "solver/solver.h"
+#include "solver/tridiagonal.h"
+
+typedef struct {
+    /* out = f(T) e_0. Returns false if f cannot be had for this T. */
+    bool (*first_column)(const void *context, const Tridiagonal *t, long double *out);
+    const void *context;
+} MatrixFunction;
+
+/* The goal bounds the square of the error, as estimated from the change over the last iterations. The outcome's
+ * residual is that estimate, or infinite if f could not be had. */
+
+/* x += f(A) b. It takes two passes, and no memory that grows with the iterations. */
+Outcome lanczos_add_function(const Dirac *d, Fermion x, Fermion b, MatrixFunction f, Goal goal);
+
+/* value = b^dag f(A) b, by Gauss quadrature. */
+Outcome lanczos_quadratic_form(const Dirac *d, double *value, Fermion b, MatrixFunction f, Goal goal);
+
+/* Both ends of the spectrum to within `error`, from a start vector that owes nothing to the Markov chain. */
+Outcome lanczos_spectrum(const Dirac *d, Spectrum *spectrum, double error, int max_iterations);
+
+#endif

@@ -1,0 +1,37 @@
+#include "solver/solver.h"
+
+#include "base/log.h"
+#include "solver/krylov.h"
+
+#include <math.h>
+
+Outcome outcome_after(Outcome first, Outcome second)
+{
+    second.iterations += first.iterations;
+    return second;
+}
+
+char *outcome_failure(Outcome outcome)
+{
+    if (!isfinite(outcome.residual))
+        return format_string("the solver met a NaN or an overflow (squared residual %e after %d iterations)",
+                             outcome.residual, outcome.iterations);
+    return format_string("the solver did not converge: the squared residual is %e after %d iterations, and should be "
+                         "below %e (see MaxSolverIterations)",
+                         outcome.residual, outcome.iterations, outcome.target);
+}
+
+double goal_target(Goal goal, double source_norm)
+{
+    return goal.relative ? goal.precision * source_norm : goal.precision;
+}
+
+bool is_rounding_floor(Outcome outcome, Fermion x, double shift)
+{
+    double error = 5 * rounding_of(DOUBLE) * (1 + shift);
+    if (!(outcome.residual <= error * error * fermion_norm(x)))
+        return false;
+    log_notice("a solve ends at the limit of double precision, with a squared residual of %e in place of %e",
+               outcome.residual, outcome.target);
+    return true;
+}

@@ -1,0 +1,51 @@
+/* Solvers for the Dirac operator. Fields are in double precision. All calls are collective. */
+#ifndef TORSION_SOLVER_SOLVER_H
+#define TORSION_SOLVER_SOLVER_H
+
+#include "dirac/dirac.h"
+
+typedef struct {
+    double precision; /* bounds the true squared residual of each member, */
+    bool relative;    /* or its ratio to the squared source */
+    int max_iterations;
+    const double *source_norms; /* if given, what `relative` refers to in place of the sources */
+} Goal;
+
+/* Of the worst member. A solve that is as good as rounding allows has converged, and says so in the log. */
+typedef struct {
+    bool converged;
+    int iterations;
+    double residual, target; /* squared */
+} Outcome;
+
+/* The result of two solves of which the second builds on the first. */
+Outcome outcome_after(Outcome first, Outcome second);
+
+/* The cause of a failure, for free(). */
+char *outcome_failure(Outcome outcome);
+
+double goal_target(Goal goal, double source_norm);
+
+/* Whether rounding accounts for the residual of the solution x. If so, the log says it. */
+bool is_rounding_floor(Outcome outcome, Fermion x, double shift);
+
+/* (Qhat Qhat^dag + shifts[m]) x_m = b_m, by CG in mixed precision. Shifts may be NULL. With `from_guess` it starts
+ * from x. */
+Outcome solve_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal);
+
+/* Qhat x_m = b_m, by the same iteration. If `each` is given, it receives the outcome of each member. */
+Outcome solve_schur(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
+
+/* Bounds that the spectrum of Qhat Qhat^dag reaches at least. */
+typedef struct {
+    double lowest, highest;
+} Spectrum;
+
+/* (Qhat Qhat^dag + shifts[m]) x_m = b for a single b, by multi-shift CG and refinement. */
+Outcome solve_shifted(const Dirac *d, Fermion x, Fermion b, const double *shifts, Goal goal, Spectrum *seen);
+
+/* On the whole lattice: M x_m = b_m, and Q Q^dag x = b for one member. */
+Outcome solve_whole(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
+Outcome solve_whole_normal(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal);
+
+#endif

@@ -1,0 +1,147 @@
+#include "dirac/dirac.h"
+
+#include "base/error.h"
+#include "dirac/terms.h"
+#include "lattice/halo.h"
+
+#include <string.h>
+
+Dirac dirac_adjoint(Dirac d)
+{
+    d.twist = -d.twist;
+    d.rho = -d.rho;
+    return d;
+}
+
+Dirac dirac_of_member(Dirac d, int member)
+{
+    d.flipped = has_member(d.flipped, member);
+    return d;
+}
+
+static HopArguments hop_arguments(const Dirac *d, const Hop *hop)
+{
+    Precision precision = hop->out.vectors.precision;
+    HopArguments a = {.mode = hop->mode,
+                      .parity = hop->parity,
+                      .out = hop->out.vectors,
+                      .in = hop->in.vectors,
+                      .x = hop->x.vectors,
+                      .r = hop->r.vectors,
+                      .p = hop->p.vectors,
+                      .links = dirac_links(d, precision),
+                      .scalar_inverse = 1 / (1 + mass_squared(d)),
+                      .kappa = hop->without_hopping ? 0 : d->kappa,
+                      .twist = d->twist + (hop->parity == ODD ? d->rho : 0),
+                      .mixing = d->mixing,
+                      .flipped = d->flipped,
+                      .cg_sums = hop->cg_sums};
+    boundary_phases(d, precision == DOUBLE ? 1 : 3, a.phase);
+    if (hop->shifts)
+        memcpy(a.shift, hop->shifts, hop->out.members * sizeof(double));
+    if (d->csw != 0 && hop->mode == HOP_INVERSE) {
+        CloverInverse inverse = clover_inverse(d, precision);
+        a.clover = inverse.g;
+        a.inverse_square = inverse.h;
+        a.square_factor = inverse.square_factor;
+    } else if (d->csw != 0 && a.x.data) {
+        a.clover = clover_term(d, precision);
+    }
+    return a;
+}
+
+static Launch hop_launch(const HopArguments *a, Fermion out)
+{
+    Precision precision = out.vectors.precision;
+    double shared = 2.0 * site_bytes(links_shape(precision));
+    if (a->clover)
+        shared += a->mode == HOP_INVERSE ? site_bytes(inverse_shape(precision)) * (a->inverse_square ? 2 : 1)
+                                         : site_bytes(clover_shape(precision));
+    int fields = 2 + (a->x.data != NULL) + (a->mode == HOP_RESIDUAL) + (a->shift[__builtin_ctz(out.active)] != 0);
+    double flops = 1320 + 48 * fields + (a->clover ? 552 * (a->mode == HOP_INVERSE ? 2 : 1) : 0);
+    Launch launch = launch_on_sites(
+        out.lattice, out.flavours == 2 ? KERNEL_hop_doublet : KERNEL_hop_single, a, out.active,
+        fields * fermion_site_bytes(out) + shared / __builtin_popcount(out.active), flops * out.flavours);
+    launch.precision = precision;
+    return launch;
+}
+
+void dirac_hop(const Dirac *d, const Hop *hop)
+{
+    Fermion out = hop->out;
+    Lattice *lattice = out.lattice;
+    REQUIRE(out.flavours == d->flavours && hop->in.flavours == d->flavours && out.active);
+    REQUIRE(hop->in.vectors.precision == out.vectors.precision && hop->in.vectors.data != out.vectors.data);
+    REQUIRE(hop->mode != HOP_INVERSE || hop->parity == EVEN);
+    HopArguments a = hop_arguments(d, hop);
+    Launch launch = hop_launch(&a, out);
+    launch.sums = hop->sums;
+
+    FaceExchange exchange;
+    face_exchange_start(&exchange, fermion_only(hop->in, out.active), 1 - hop->parity);
+    launch.last = lattice->interior;
+    launch_run(lattice, &launch);
+    face_exchange_finish(&exchange);
+    a.faces = exchange.faces;
+    launch.kernel = out.flavours == 2 ? KERNEL_hop_doublet_boundary : KERNEL_hop_single_boundary;
+    launch.first = lattice->interior;
+    launch.last = launch.items;
+    launch_run(lattice, &launch);
+    face_exchange_release(&exchange);
+}
+
+void dirac_extend(const Dirac *d, Fermion even, Fermion odd)
+{
+    dirac_hop(d, &(Hop){HOP_INVERSE, EVEN, .out = even, .in = odd});
+}
+
+void dirac_schur(const Dirac *d, Fermion out, Fermion in)
+{
+    Fermion even = fermion_like(out);
+    dirac_extend(d, even, in);
+    dirac_hop(d, &(Hop){HOP_DIAGONAL, ODD, .out = out, .in = even, .x = in});
+    fermion_destroy(&even);
+}
+
+double dirac_schur_residual(const Dirac *d, Fermion r, Fermion b, Fermion w, Fermion x, double shift)
+{
+    Lattice *lattice = r.lattice;
+    Fermion even = fermion_like(r);
+    dirac_extend(d, even, w);
+    dirac_hop(d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = w, .r = b, .p = x, .shifts = &shift,
+                        .sums = lattice->sums});
+    fermion_destroy(&even);
+    double norm = 0;
+    lattice->backend.download(&norm, lattice->sums, sizeof norm);
+    grid_sum(&lattice->grid, &norm, 1);
+    return norm;
+}
+
+void dirac_whole(const Dirac *d, Fermion out, Fermion in)
+{
+    REQUIRE(d->rho == 0);
+    for (int parity = 0; parity < 2; parity++)
+        dirac_hop(d, &(Hop){HOP_DIAGONAL, parity, .out = fermion_parity(out, parity),
+                            .in = fermion_parity(in, 1 - parity), .x = fermion_parity(in, parity)});
+}
+
+void dirac_apply(const Dirac *d, Fermion out, Fermion in)
+{
+    (in.flavours == d->flavours ? dirac_schur : dirac_whole)(d, out, in);
+}
+
+void dirac_reduce_source(const Dirac *d, Fermion reduced, Fermion b)
+{
+    Fermion even = fermion_like(reduced), odd = fermion_parity(b, ODD);
+    dirac_hop(d,
+              &(Hop){HOP_INVERSE, EVEN, .out = even, .in = odd, .x = fermion_parity(b, EVEN), .without_hopping = true});
+    dirac_hop(d, &(Hop){HOP_DIAGONAL, ODD, .out = reduced, .in = even});
+    COMBINE(reduced, {odd, 1, .gamma5 = true}, TERM(-1, reduced));
+    fermion_destroy(&even);
+}
+
+void dirac_complete_solution(const Dirac *d, Fermion x, Fermion b)
+{
+    dirac_hop(d, &(Hop){HOP_INVERSE, EVEN, .out = fermion_parity(x, EVEN), .in = fermion_parity(x, ODD),
+                        .x = fermion_parity(b, EVEN)});
+}
