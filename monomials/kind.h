@@ -1,0 +1,40 @@
+/* What a kind of monomial provides, and what the kinds share. */
+#ifndef TORSION_MONOMIALS_KIND_H
+#define TORSION_MONOMIALS_KIND_H
+
+#include "monomials/monomial.h"
+#include "solver/zolotarev.h"
+
+typedef struct MonomialKind {
+    /* Makes phi from the noise, which it may overwrite. NULL if there is no pseudofermion. */
+    void (*heatbath)(Monomial *m, Fermion noise);
+    /* These two leave their solutions in m->kept, and start from those that they find there. The second may be NULL. */
+    double (*action)(Monomial *m);
+    void (*force)(Monomial *m, Force *force);
+} MonomialKind;
+
+extern const MonomialKind gauge_monomial, determinant_monomial, rational_monomial, correction_monomial;
+
+/* With the plain keys. */
+Dirac monomial_operator(const Monomial *m);
+
+Goal monomial_goal(const Monomial *m, Purpose purpose, SolverSettings solver);
+
+/* Counts the iterations, and stops the run if the solve has failed. */
+void monomial_check(Monomial *m, Purpose purpose, Outcome outcome);
+
+/* Makes sure that m->kept has `count` members. Returns whether it holds a guess. */
+bool monomial_prepare_solutions(Monomial *m, int count);
+
+/* b^dag (Q Q^dag + shift)^-1 b from an approximate solution x, with an error of second order in its residual. */
+double inverse_form(const Dirac *d, Fermion b, Fermion x, double shift);
+
+Zolotarev monomial_approximation(const Monomial *m);
+
+/* Warns if the spectrum has left the interval of the approximation. */
+void monomial_watch_spectrum(Monomial *m, Spectrum seen);
+
+/* Appends both ends of the spectrum to the monomial's file, if ComputeEVFreq says so. */
+void monomial_record_spectrum(Monomial *m);
+
+#endif

@@ -1,0 +1,45 @@
+/* One term of the action. All calls are collective. A solve that fails ends in fail(), with the monomial's name. */
+#ifndef TORSION_MONOMIALS_MONOMIAL_H
+#define TORSION_MONOMIALS_MONOMIAL_H
+
+#include "base/error.h"
+#include "dirac/force.h"
+#include "io/input/settings.h"
+#include "solver/history.h"
+#include "solver/solver.h"
+
+typedef enum { FOR_ENERGY, FOR_FORCE } Purpose;
+
+typedef struct Monomial {
+    const struct MonomialKind *kind;
+    const Settings *run; /* read at each use, since hmc.reread can change them */
+    const MonomialSettings *settings;
+    Gauge *gauge;
+
+    Fermion phi;
+    Fermion kept; /* the solutions of the last force, if they are to start the next solve; or empty */
+    History history;
+    double start_action, start_trace_log;
+    int trajectory;
+    int iterations[2];    /* since the heatbath, by Purpose */
+    bool spectrum_warned; /* since the heatbath */
+    bool solve_failed;
+} Monomial;
+
+Monomial monomial_create(const Settings *run, const MonomialSettings *settings, Gauge *gauge);
+
+/* Frees what the last heatbath and the forces since have left. */
+void monomial_release(Monomial *m);
+
+void monomial_heatbath(Monomial *m, RandomStream *stream, int trajectory);
+
+/* The action now less that at the heatbath, the trace-log term included. */
+double monomial_action_change(Monomial *m);
+
+bool monomial_has_force(const Monomial *m);
+
+/* With `keep`, the next force or action starts from these solutions. Ask for that only where the links of that call are
+ * a function of the present ones, or the dynamics is no longer reversible. */
+void monomial_force(Monomial *m, Force *force, bool keep);
+
+#endif

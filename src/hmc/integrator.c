@@ -1,0 +1,141 @@
+/* Momentum steps commute while the links stand still. So they are only noted, and all that are due are taken together
+ * just before the links move: adjacent ones merge, across calls and levels too. */
+#include "hmc/integrator.h"
+
+#include "base/timer.h"
+
+typedef enum { END, KICK, DRIFT, GRADIENT_KICK } Move;
+
+typedef struct {
+    Move move;
+    double fraction; /* of the step */
+} Stage;
+
+typedef struct {
+    Stage stage[12];
+} Scheme;
+
+static Scheme scheme_of(TimescaleSettings level)
+{
+    const double a1 = 0.08398315262876693, a2 = 0.6822365335719091, a3 = 0.5 - a1 - a2;
+    const double b1 = 0.2539785108410595, b2 = -0.03230286765269967, b3 = 1 - 2 * (b1 + b2);
+    double l = level.lambda;
+    switch (level.scheme) {
+    case SCHEME_LEAPFROG:
+        return (Scheme){{{KICK, 0.5}, {DRIFT, 1}, {KICK, 0.5}}};
+    case SCHEME_2MN:
+        return (Scheme){{{KICK, l}, {DRIFT, 0.5}, {KICK, 1 - 2 * l}, {DRIFT, 0.5}, {KICK, l}}};
+    case SCHEME_2MNPOSITION:
+        return (Scheme){{{DRIFT, l}, {KICK, 0.5}, {DRIFT, 1 - 2 * l}, {KICK, 0.5}, {DRIFT, l}}};
+    case SCHEME_2MNFG:
+        return (Scheme){{{KICK, l}, {DRIFT, 0.5}, {GRADIENT_KICK, 1 - 2 * l}, {DRIFT, 0.5}, {KICK, l}}};
+    case SCHEME_OMF4:
+        break;
+    }
+    return (Scheme){{{KICK, a1},
+                     {DRIFT, b1},
+                     {KICK, a2},
+                     {DRIFT, b2},
+                     {KICK, a3},
+                     {DRIFT, b3},
+                     {KICK, a3},
+                     {DRIFT, b2},
+                     {KICK, a2},
+                     {DRIFT, b1},
+                     {KICK, a1}}};
+}
+
+typedef struct {
+    double kick;
+    double gradient_kick, displacement; /* the force is taken after a link step of this size along itself */
+} Due;
+
+typedef struct {
+    Action *action;
+    const IntegratorSettings *settings;
+    Algebra momenta;
+    Due due[MAX_TIMESCALES];
+} Dynamics;
+
+static void add_level(const Dynamics *d, int level, Force *force, bool keep)
+{
+    for (Monomial *m = d->action->monomials; m < d->action->monomials + d->action->count; m++)
+        if (m->settings->timescale == level && monomial_has_force(m))
+            monomial_force(m, force, keep);
+}
+
+static void step_links(Gauge *to, const Gauge *from, double step, Algebra direction)
+{
+    timer_start("update_gauge");
+    gauge_step(to, from, step, direction);
+    timer_stop();
+}
+
+/* The displaced links are a function of the present ones, and so the first solutions may start the second solves. */
+static void take_gradient_kick(const Dynamics *d, int level)
+{
+    Gauge *gauge = d->action->gauge;
+    Force force = {.gauge = gauge, .target = algebra_create(gauge->lattice), .factor = 1};
+    algebra_zero(force.target);
+    add_level(d, level, &force, true);
+    force_finish(&force);
+
+    gauge_drop_derived(gauge);
+    Gauge *aside = gauge_create(gauge->lattice);
+    step_links(aside, gauge, d->due[level].displacement, force.target);
+    algebra_destroy(&force.target);
+    gauge_swap(gauge, aside);
+    force = (Force){.gauge = gauge, .target = d->momenta, .factor = -d->due[level].gradient_kick};
+    add_level(d, level, &force, false);
+    force_finish(&force);
+    gauge_swap(gauge, aside);
+    gauge_destroy(aside);
+}
+
+/* The solutions of the last forces start the solves for the action, at the same links. */
+static void take_due_kicks(Dynamics *d, bool is_last)
+{
+    Force force = {.gauge = d->action->gauge, .target = d->momenta};
+    for (int level = 0; level < d->settings->level_count; level++) {
+        force.factor = -d->due[level].kick;
+        if (force.factor != 0)
+            add_level(d, level, &force, is_last);
+    }
+    force_finish(&force);
+    for (int level = 0; level < d->settings->level_count; level++) {
+        if (d->due[level].gradient_kick != 0)
+            take_gradient_kick(d, level);
+        d->due[level] = (Due){0};
+    }
+}
+
+static void evolve(Dynamics *d, int level, double time)
+{
+    if (level < 0) {
+        take_due_kicks(d, false);
+        step_links(d->action->gauge, d->action->gauge, time, d->momenta);
+        return;
+    }
+    int steps = d->settings->levels[level].steps;
+    Scheme scheme = scheme_of(d->settings->levels[level]);
+    for (int step = 0; step < steps; step++) {
+        double h = time / steps;
+        for (const Stage *stage = scheme.stage; stage->move != END; stage++) {
+            if (stage->move == DRIFT) {
+                evolve(d, level - 1, stage->fraction * h);
+            } else if (stage->move == KICK) {
+                d->due[level].kick += stage->fraction * h;
+            } else {
+                d->due[level].gradient_kick += stage->fraction * h;
+                d->due[level].displacement = -h * h / 24;
+            }
+        }
+    }
+}
+
+void integrate(Action *action, const IntegratorSettings *settings, Algebra momenta, double time)
+{
+    Dynamics d = {.action = action, .settings = settings, .momenta = momenta};
+    evolve(&d, settings->level_count - 1, time);
+    take_due_kicks(&d, true);
+}

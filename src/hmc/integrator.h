@@ -1,0 +1,16 @@
+/* Molecular dynamics on nested timescales. */
+#ifndef TORSION_HMC_INTEGRATOR_H
+#define TORSION_HMC_INTEGRATOR_H
+
+#include "monomials/monomial.h"
+
+typedef struct {
+    Gauge *gauge;
+    int count;
+    Monomial monomials[MAX_MONOMIALS]; /* in the order of the input */
+} Action;
+
+/* Collective. Moves links and momenta on by `time`, which may be negative. */
+void integrate(Action *action, const IntegratorSettings *settings, Algebra momenta, double time);
+
+#endif

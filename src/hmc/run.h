@@ -1,0 +1,9 @@
+#ifndef TORSION_HMC_RUN_H
+#define TORSION_HMC_RUN_H
+
+#include "program/program.h"
+
+/* Collective. The trajectories of one job, with their files and measurements. */
+void hmc_run(Run *run);
+
+#endif

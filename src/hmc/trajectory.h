@@ -1,0 +1,31 @@
+/* One step of the Markov chain. All calls are collective. */
+#ifndef TORSION_HMC_TRAJECTORY_H
+#define TORSION_HMC_TRAJECTORY_H
+
+#include "hmc/integrator.h"
+
+/* The settings must outlive the action. */
+void action_create(Action *action, const Settings *settings, Gauge *gauge);
+void action_release(Action *action);
+
+/* The place in the input of the monomial that comes n-th by timescale: the order of heatbaths and of output columns. */
+int action_in_heatbath_order(const Action *action, int n);
+
+/* Draws pseudofermions and then momenta. Returns the kinetic energy. */
+double action_refresh(Action *action, const Settings *settings, Algebra momenta, RandomStream *stream, int trajectory);
+
+/* H now less H after action_refresh(). */
+double energy_change(Action *action, Algebra momenta, double start_kinetic);
+
+typedef struct {
+    double energy_change;
+    bool accepted;
+    bool reversed;            /* whether the check was made */
+    double reversed_change;   /* of the energy, there and back */
+    double energy;            /* to compare that with; the gauge action has the opposite sign, as in tmLQCD */
+    double reversed_distance; /* of the links, per colour and link */
+} Trajectory;
+
+Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream *stream, int number);
+
+#endif

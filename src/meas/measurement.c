@@ -1,0 +1,76 @@
+#include "meas/measurement.h"
+
+#include "base/timer.h"
+#include "lattice/arrays.h"
+
+#include <string.h>
+
+static const struct {
+    void (*measure)(const Measurement *measurement);
+    const char *timer;
+} registered[MEASUREMENT_TYPE_COUNT] = {
+    [MEASUREMENT_CORRELATORS] = {measure_correlators, "correlators_measurement"},
+};
+
+void measure(const Measurement *measurement)
+{
+    MeasurementType type = measurement->settings->type;
+    if (!registered[type].measure)
+        fail("the measurement %s is not implemented", measurement_type_name(type));
+    timer_start(registered[type].timer);
+    registered[type].measure(measurement);
+    timer_stop();
+}
+
+int measurement_slice_draws(const MeasurementSettings *settings)
+{
+    if (settings->type == MEASUREMENT_CORRELATORS)
+        return settings->all_time_slices ? 0 : settings->samples;
+    return settings->type == MEASUREMENT_PIONNORM;
+}
+
+Dirac operator_dirac(const Run *run, const OperatorSettings *op)
+{
+    Dirac d = {run->gauge,          op->doublet ? 2 : 1, op->kappa, op->csw, op->doublet ? op->mubar : op->mu,
+               .mixing = op->epsbar};
+    memcpy(d.theta, run->settings.theta, sizeof d.theta);
+    return d;
+}
+
+Goal operator_goal(const Run *run, const OperatorSettings *op)
+{
+    return (Goal){.precision = op->precision,
+                  .relative = run->settings.relative_precision,
+                  .max_iterations = op->solver.max_iterations};
+}
+
+void slice_noise(Fermion source, int direction, int coordinate, int64_t seed)
+{
+    RandomStream own_stream = random_stream(random_source_seed(seed), 2);
+    fermion_zero(source);
+    sites_draw_slice(sites_of_whole_fermion(source, 0), &own_stream, AS_Z4, direction, coordinate);
+}
+
+SliceSums *slice_sums(Fermion psi, int direction)
+{
+    Lattice *lattice = psi.lattice;
+    const Grid *grid = &lattice->grid;
+    SliceSums *result = checked_calloc(grid->global[direction], sizeof *result);
+    Sites sites = sites_of_whole_fermion(psi, 0);
+    SliceArguments a = {local_box(lattice), {sites.parity[EVEN], sites.parity[ODD]}};
+    a.box.axis[direction] = 0;
+    a.box.axis[0] = direction;
+    a.box.extent[direction] = 1;
+    for (int first = 0; first < grid->local[direction]; first += MAX_BATCH) {
+        int count = grid->local[direction] - first < MAX_BATCH ? grid->local[direction] - first : MAX_BATCH;
+        a.box.origin[direction] = first;
+        Launch launch = launch_on_box(lattice, KERNEL_slice_correlators, &a, &a.box, 192.0 * count);
+        launch.members = first_members(count);
+        Sums sums;
+        launch_for_local_sums(lattice, launch, 3, sums);
+        for (int k = 0; k < 3 * count; k++)
+            result[grid->offset[direction] + first + k / 3][k % 3] = sums[k % 3][k / 3];
+    }
+    grid_sum(grid, (double *)result, 3 * grid->global[direction]);
+    return result;
+}

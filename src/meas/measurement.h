@@ -1,0 +1,36 @@
+/* Measurements on the present links. All calls are collective, and none touches the Markov chain's random stream. */
+#ifndef TORSION_MEAS_MEASUREMENT_H
+#define TORSION_MEAS_MEASUREMENT_H
+
+#include "dirac/dirac.h"
+#include "program/program.h"
+#include "solver/solver.h"
+
+typedef struct {
+    Run *run;
+    const MeasurementSettings *settings;
+    int label;            /* the number of the trajectory or configuration */
+    RandomStream *slices; /* whence random source slices come */
+} Measurement;
+
+void measure(const Measurement *measurement);
+
+/* How many numbers it takes from the stream of slices. */
+int measurement_slice_draws(const MeasurementSettings *settings);
+
+void measure_correlators(const Measurement *measurement);
+
+/* What the kinds share. */
+
+Dirac operator_dirac(const Run *run, const OperatorSettings *op);
+Goal operator_goal(const Run *run, const OperatorSettings *op);
+
+/* Z4 noise on one slice, and zero elsewhere, for one flavour on the whole lattice. */
+void slice_noise(Fermion source, int direction, int coordinate, int64_t seed);
+
+/* For each global coordinate along `direction`, three sums over its slice: psi^dag psi, and the real and imaginary part
+ * of psi_0^* psi_2 + psi_1^* psi_3. The result is for free(). */
+typedef double SliceSums[3];
+SliceSums *slice_sums(Fermion psi, int direction);
+
+#endif

@@ -1,0 +1,71 @@
+#include "program/program.h"
+
+#include "base/timer.h"
+#include "base/version.h"
+#include "io/text_file.h"
+#include "lattice/arrays.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+GaugeOrigin run_read_links(Run *run, const char *path)
+{
+    timer_start("read_gauge_field");
+    double *links = host_array(run->lattice, GAUGE_SITE_REALS / 2);
+    GaugeOrigin origin = gauge_file_read(&run->lattice->grid, path, !run->settings.disable_io_checks, links);
+    gauge_from_host(run->gauge, links);
+    memory_release(run->lattice, links);
+    timer_stop();
+    return origin;
+}
+
+void run_write_links(Run *run, const char *path, const GaugeOutput *output)
+{
+    timer_start("write_gauge_field");
+    double *links = host_array(run->lattice, GAUGE_SITE_REALS / 2);
+    gauge_to_host(run->gauge, links);
+    gauge_file_write(&run->lattice->grid, path, output, links);
+    memory_release(run->lattice, links);
+    timer_stop();
+}
+
+char *run_parameter_text(const Run *run)
+{
+    const Settings *s = &run->settings;
+    const Grid *grid = &run->lattice->grid;
+    return format_string("This is the %s code for twisted mass Wilson QCD\n\n"
+                         "Version %s, commit %s\n"
+                         "# Torsion, on the back end %s\n"
+                         "# Periodic boundary conditions are used\n"
+                         "# Even/odd preconditioning is %s\n"
+                         "# The lattice size is %d x %d x %d x %d\n"
+                         "# The local lattice size is %d x %d x %d x %d\n"
+                         "# g_beta = %.12f , g_kappa= %.12f, c_sw = %.12f \n"
+                         "# boundary conditions for fermion fields (t,x,y,z) * pi: %f %f %f %f \n",
+                         s->program == PROGRAM_HMC ? "hmc" : "invert", version_number(), version_commit(),
+                         run->lattice->backend.description, s->even_odd ? "used" : "not used", grid->global[0],
+                         grid->global[1], grid->global[2], grid->global[3], grid->local[0], grid->local[1],
+                         grid->local[2], grid->local[3], run_gauge_action(run).beta, s->kappa, s->csw, s->theta[0],
+                         s->theta[1], s->theta[2], s->theta[3]);
+}
+
+MonomialSettings run_gauge_action(const Run *run)
+{
+    for (int n = 0; n < run->settings.monomial_count; n++)
+        if (run->settings.monomials[n].type == MONOMIAL_GAUGE)
+            return run->settings.monomials[n];
+    return (MonomialSettings){.beta = 6};
+}
+
+void run_append(const Run *run, const char *ending, const char *format, ...)
+{
+    char text[4096], *path = format_string("%s%s", run->options.output_stem, ending);
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    REQUIRE(length < (int)sizeof text);
+    text_file_append(&run->lattice->grid, path, "%s", text);
+    free(path);
+}

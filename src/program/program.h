@@ -1,0 +1,36 @@
+/* What the programs share: start-up, the end after an error, and the files that describe a run. */
+#ifndef TORSION_PROGRAM_PROGRAM_H
+#define TORSION_PROGRAM_PROGRAM_H
+
+#include "base/error.h"
+#include "io/gauge_file.h"
+#include "io/input/options.h"
+#include "lattice/gauge.h"
+
+typedef struct {
+    Options options;
+    Settings settings;
+    Lattice *lattice;
+    Gauge *gauge; /* its links are undefined at first */
+} Run;
+
+/* Reads the command line and the input, sets up the lattice, and calls `body` on all ranks. Returns the exit status. */
+int program_main(Program program, int argc, char **argv, void (*body)(Run *run));
+
+/* The GAUGE monomial, or its defaults if there is none. */
+MonomialSettings run_gauge_action(const Run *run);
+
+/* The rest is collective. */
+
+/* Loads the links from a file. Give the result to gauge_origin_free(). */
+GaugeOrigin run_read_links(Run *run, const char *path);
+
+void run_write_links(Run *run, const char *path, const GaugeOutput *output);
+
+/* The lines that STEM.para begins with, for free(). */
+char *run_parameter_text(const Run *run);
+
+/* Appends to the file that has the output stem and this ending. */
+void run_append(const Run *run, const char *ending, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif
