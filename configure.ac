@@ -39,7 +39,7 @@ AS_IF([test "x$with_lime" != xno], [
 AC_ARG_WITH([simd], [AS_HELP_STRING([--with-simd=LIST],
             [CPU kernels to build, of avx512, avx2 and vec128 (NEON, SSE2); the widest that fits is chosen at run time])],
             [SIMD=`echo "$withval" | tr , ' '`],
-            [AC_CHECK_DECL([__x86_64__], [SIMD="avx512 avx2"], [SIMD=vec128])])
+            [AC_CHECK_DECL([__x86_64__], [SIMD="avx512 avx2 vec128"], [SIMD=vec128])])
 for simd in $SIMD; do
     AS_CASE([$simd],
             [avx512], [AC_DEFINE([HAVE_SIMD_AVX512], [1], [Whether the AVX-512 kernels are built.])],

@@ -190,5 +190,7 @@ Backend cpu_backend(MPI_Comm comm, MPI_Comm node, int largest_group)
                  omp_get_max_threads());
         return backend;
     }
-    fail("none of the CPU kernels of this build fits this processor and lattice: configure --with-simd=avx2,vec128");
+    if (largest_group < 4)
+        fail("too many local extents are odd to fill the CPU's vectors: choose a process grid with more even ones");
+    fail("none of the CPU kernels of this build fits this processor and lattice: add vec128 to --with-simd");
 }

@@ -186,7 +186,7 @@ typedef struct {
 typedef struct {
     int axis[4];
     int origin[4], extent[4]; /* by direction */
-    int parity;               /* EVEN, ODD or BOTH_PARITIES */
+    int parity;               /* that of the local coordinates, or BOTH_PARITIES */
 } Box;
 
 enum { BOTH_PARITIES = 2 };

@@ -90,7 +90,7 @@ typedef struct {
     Precision precision;
     const void *arguments;
     const Layout *layout;
-    int items;       /* sites as a rule; a multiple of 8 */
+    int items;       /* sites as a rule; a multiple of the lanes, as the sites of any slice are */
     int first, last; /* the part to do now. Parts go in ascending order and begin at a multiple of PART_ALIGNMENT */
     Members members;
     double *sums; /* on the back end: sum k of member m goes to sums[k * MAX_BATCH + m] after the last part; or NULL */

@@ -2,6 +2,9 @@
 #ifndef TORSION_KERNELS_LIST_H
 #define TORSION_KERNELS_LIST_H
 
+#include "kernels/observable_list.h"
+#include "kernels/source_list.h"
+
 #define KERNELS_OF_EACH_PRECISION(X)                                                                                   \
     X(hop_single)                                                                                                      \
     X(hop_doublet)                                                                                                     \
@@ -36,6 +39,8 @@
     X(clover_narrow)                                                                                                   \
     X(hopping_force)                                                                                                   \
     X(clover_weights)                                                                                                  \
-    X(clover_force)
+    X(clover_force)                                                                                                    \
+    OBSERVABLE_KERNELS(X)                                                                                              \
+    SOURCE_KERNELS(X)
 
 #endif

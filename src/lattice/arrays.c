@@ -128,7 +128,7 @@ void sites_draw(Sites field, RandomStream *stream, Reading reading, double scale
 {
     const Grid *grid = &field.lattice->grid;
     Box box = local_box(field.lattice);
-    box.parity = field.parity[EVEN] ? BOTH_PARITIES : ODD;
+    box.parity = field.parity[EVEN] ? BOTH_PARITIES : ODD ^ grid->parity;
     uint64_t start = random_skip(stream, draws(field, reading, grid->global_volume / (field.parity[EVEN] ? 1 : 2)));
     draw_box(field, stream, start, grid->global, grid->offset, box, reading, scale);
 }

@@ -33,6 +33,14 @@ typedef struct {
 
 typedef void Visit(Plan *plan, const int *position);
 
+static unsigned even_directions(const Grid *grid)
+{
+    unsigned even = 0;
+    for (int mu = 0; mu < 4; mu++)
+        even |= (unsigned)(1 - grid->local[mu] % 2) << mu;
+    return even;
+}
+
 static int group_size(const Grid *grid, unsigned halved)
 {
     int size = 1 << __builtin_popcount(halved);
@@ -44,7 +52,7 @@ static int group_size(const Grid *grid, unsigned halved)
 
 int largest_group(const Grid *grid)
 {
-    return group_size(grid, LABELS - 1);
+    return group_size(grid, even_directions(grid));
 }
 
 /* Halving a partitioned direction doubles its messages, so it is done only to fill the lanes. */
@@ -56,12 +64,12 @@ static void choose_cell(Plan *plan)
     if (getenv("X_HALVED"))
         plan->halved = atoi(getenv("X_HALVED"));
     for (int mu = 0; mu < 4 && group_size(&lattice->grid, plan->halved) < lattice->backend.least_group; mu++)
-        plan->halved |= 1U << mu;
+        plan->halved |= even_directions(&lattice->grid) & 1U << mu;
     plan->group = group_size(&lattice->grid, plan->halved);
     for (int mu = 0; mu < 4; mu++) {
         plan->cell[mu] = lattice->grid.local[mu] >> (plan->halved >> mu & 1);
         plan->margin[mu] = lattice->partitioned[mu] ? GHOST_DEPTH : 0;
-        plan->odd |= (unsigned)(plan->cell[mu] % 2) << mu;
+        plan->odd |= plan->halved & (unsigned)(plan->cell[mu] % 2) << mu;
     }
     plan->pivot = plan->odd & -plan->odd;
     enum { COLUMN_SITES = 1 << 15 };
@@ -78,7 +86,9 @@ static int position_index(const Plan *plan, const int *position)
 
 static int parity_of(const Plan *plan, const int *position, unsigned label)
 {
-    return (position[0] + position[1] + position[2] + position[3] + __builtin_popcount(label & plan->odd)) & 1;
+    return (plan->lattice->grid.parity + position[0] + position[1] + position[2] + position[3] +
+            __builtin_popcount(label & plan->odd)) &
+           1;
 }
 
 static int place_of(const Plan *plan, unsigned label)
@@ -192,7 +202,8 @@ static void number_sites(Plan *plan, Lattice *lattice)
         interior.high[mu] -= lattice->partitioned[mu];
     }
     go_through(plan, interior, number_groups);
-    lattice->interior = lattice->has_ghosts ? plan->count[EVEN] / PART_ALIGNMENT * PART_ALIGNMENT : layout->sites;
+    int in_both = plan->count[EVEN] < plan->count[ODD] ? plan->count[EVEN] : plan->count[ODD];
+    lattice->interior = lattice->has_ghosts ? in_both / PART_ALIGNMENT * PART_ALIGNMENT : layout->sites;
     layout->first_ghost = number_range(plan, whole_cell(plan, 0));
     for (int direction = 0; direction < 8; direction++)
         layout->face_start[direction + 1] =
@@ -256,12 +267,13 @@ static void list_ghost(Plan *plan, const int *position)
         plan->list[0][plan->listed++] = ghost_group(plan, position, k * plan->pivot);
 }
 
+/* Across an odd extent, the rank that receives has the ghost in the parity of the source, not in that of the target. */
 static void list_face_ghost(Plan *plan, const int *position)
 {
     for (int k = 0; k < groups_per_position(plan); k++) {
         GhostGroup group = ghost_group(plan, position, k * plan->pivot);
         int ghost = group.target % plan->stride - plan->lattice->layout.first_ghost;
-        plan->list[group.target / plan->stride][ghost / plan->group] = group;
+        plan->list[group.source / plan->stride][ghost / plan->group] = group;
     }
 }
 

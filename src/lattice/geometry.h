@@ -3,7 +3,8 @@
 
 #include "lattice/lattice.h"
 
-/* The most sites that a group can have on this grid: 16 if 4 divides all local extents, and 8 if not. */
+/* The most sites that a group can have on this grid: 2 for each even local extent, and half of that unless 4 divides
+ * them all. */
 int largest_group(const Grid *grid);
 
 /* Numbers the sites, and puts the tables of the layout and of the ghosts on the back end. */

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { ODD_PENALTY = 10 }; /* more than any surface: odd extents leave fewer SIMD lanes */
+
 typedef struct {
     const int *extents, *wanted;
     int trial[4], best[4];
@@ -24,10 +26,11 @@ static void search_grids(Search *s, int mu, int ranks, double surface)
         return;
     }
     for (int n = s->extents[mu] / 2; n >= 1; n--) {
-        if (ranks % n != 0 || s->extents[mu] % (2 * n) != 0 || (s->wanted[mu] && s->wanted[mu] != n))
+        bool is_odd = s->extents[mu] / n % 2 != 0;
+        if (ranks % n != 0 || s->extents[mu] % n != 0 || (is_odd && mu == 3) || (s->wanted[mu] && s->wanted[mu] != n))
             continue;
         s->trial[mu] = n;
-        search_grids(s, mu + 1, ranks / n, surface + (n > 1 ? (double)n / s->extents[mu] : 0));
+        search_grids(s, mu + 1, ranks / n, surface + (n > 1 ? (double)n / s->extents[mu] : 0) + ODD_PENALTY * is_odd);
     }
 }
 
@@ -41,8 +44,8 @@ static void choose_procs(Grid *grid, const int wanted[4])
     Search search = {.extents = l, .wanted = wanted, .least_surface = INFINITY};
     search_grids(&search, 0, grid->size, 0);
     if (isinf(search.least_surface))
-        fail("%d rank(s) cannot divide the lattice %d x %d x %d x %d (T, LX, LY, LZ) into boxes of even extents with "
-             "NrXProcs, NrYProcs, NrZProcs = %d, %d, %d (0: any)",
+        fail("%d rank(s) cannot divide the lattice %d x %d x %d x %d (T, LX, LY, LZ) into equal boxes, with extents of "
+             "at least 2 and an even one in z, for NrXProcs, NrYProcs, NrZProcs = %d, %d, %d (0: any)",
              grid->size, l[0], l[1], l[2], l[3], wanted[1], wanted[2], wanted[3]);
     memcpy(grid->procs, search.best, sizeof grid->procs);
 }
@@ -67,6 +70,7 @@ Grid grid_create(MPI_Comm comm, const int extents[4], const int procs[4])
     for (int mu = 0; mu < 4; mu++) {
         grid.local[mu] = extents[mu] / grid.procs[mu];
         grid.offset[mu] = coordinates[mu] * grid.local[mu];
+        grid.parity ^= grid.offset[mu] % 2;
         MPI_Cart_shift(grid.comm, mu, 1, &grid.neighbour[mu][1], &grid.neighbour[mu][0]);
     }
     return grid;

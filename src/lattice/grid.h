@@ -12,6 +12,7 @@ typedef struct {
     MPI_Comm comm;
     int rank, size;
     int global[4], local[4], offset[4]; /* extents, and the global coordinates of this rank's first site */
+    int parity;                         /* of that site */
     int procs[4];
     int neighbour[4][2]; /* the ranks in the forward (0) and the backward (1) direction */
     int64_t global_volume;
@@ -19,7 +20,8 @@ typedef struct {
 } Grid;
 
 /* Collective. procs[mu] ranks go along each direction; where it is 0, the number that gives the least surface is
- * chosen. All local extents must come out even. The grid works on its own duplicate of comm. */
+ * chosen. Local extents must be at least 2, and even in z; odd ones are chosen last. The grid works on its own
+ * duplicate of comm. */
 Grid grid_create(MPI_Comm comm, const int extents[4], const int procs[4]);
 void grid_destroy(Grid *grid);
 

@@ -1,0 +1,7 @@
+/* The kernels that make observables. */
+#ifndef TORSION_KERNELS_OBSERVABLE_LIST_H
+#define TORSION_KERNELS_OBSERVABLE_LIST_H
+
+#define OBSERVABLE_KERNELS(X)
+
+#endif
