@@ -57,7 +57,7 @@ static const Slip errors[] = {
     {"BeginMeasurement", "Frequency = 1", "Frequency = 0", "Frequency is out of range"},
     {"BeginOperator", "CLOVER", "OVERLAP", "overlap fermions are not supported"},
     {"", "L = 4", "L = 5", "L = 5: an extent must be even"},
-    {"", "L = 4", "L = 4\nNrZProcs = 4", "NrZProcs = 4 does not cut 4 into even extents"},
+    {"", "L = 4", "L = 4\nNrZProcs = 4", "NrZProcs = 4 does not cut 4 into equal parts"},
     {"", "NSave = 2", "NSave = 1e2", "NSave = 1e2: the value must be a whole number"},
     {"", "Seed = 1018", "Seed = -3", "Seed = -3"},
     {"", "Seed = 1018", "Seed = 4294967297", "Seed = 4294967297"},
