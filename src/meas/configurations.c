@@ -1,0 +1,47 @@
+#include "meas/configurations.h"
+
+#include "base/log.h"
+#include "io/text_file.h"
+#include "lattice/loops.h"
+#include "meas/measurement.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static void write_parameters(const Run *run)
+{
+    const Settings *s = &run->settings;
+    char *path = format_string("%s.para", run->options.output_stem), *common = run_parameter_text(run);
+    text_file_replace(&run->lattice->grid, path, "%s# beta = %.12f, mu = %.12f, kappa = %.12f\n", common,
+                      run_gauge_action(run).beta, s->mu, s->kappa);
+    free(common);
+    free(path);
+}
+
+static GaugeOrigin read_configuration(Run *run, int number)
+{
+    char *path = format_string("%s.%04d", run->settings.gauge_file, number);
+    GaugeOrigin origin = run_read_links(run, path);
+    free(path);
+    log_line(0, "# The computed plaquette value is %e.", measure_loops(run->gauge, false).plaquette);
+    return origin;
+}
+
+void for_each_configuration(Run *run, ConfigurationWork *work, void *context)
+{
+    const Settings *s = &run->settings;
+    if (s->store_counter + (s->run_length - 1LL) * s->save_interval > INT_MAX)
+        fail("InitialStoreCounter, NSave and Measurements lead to configuration numbers above %d", INT_MAX);
+    int32_t seed = random_run_seed(s->seed, s->store_counter);
+    RandomStream numbers = random_stream(seed, s->luxury_level), slices = random_slice_stream(seed, s->luxury_level);
+    write_parameters(run);
+    for (int n = 0; n < s->run_length; n++) {
+        int number = s->store_counter + n * s->save_interval;
+        Configuration configuration = {number, read_configuration(run, number), &numbers, &slices};
+        for (int m = 0; m < s->measurement_count; m++)
+            measure(&(Measurement){run, &s->measurements[m], number, &slices});
+        if (work)
+            work(run, &configuration, context);
+        gauge_origin_free(&configuration.origin);
+    }
+}

@@ -1,0 +1,21 @@
+/* The loop over stored configurations that invert and offline_measurement share. */
+#ifndef TORSION_MEAS_CONFIGURATIONS_H
+#define TORSION_MEAS_CONFIGURATIONS_H
+
+#include "base/random.h"
+#include "program/program.h"
+
+/* The configuration whose links run->gauge holds. The streams are seeded once, and run on from one to the next. */
+typedef struct {
+    int number;
+    GaugeOrigin origin;
+    RandomStream *numbers, *slices; /* ranlxd and ranlxs */
+} Configuration;
+
+typedef void ConfigurationWork(Run *run, const Configuration *configuration, void *context);
+
+/* Collective. Writes STEM.para. Then for each configuration of the input it reads the links, logs the plaquette, runs
+ * every measurement and calls `work`, which may be NULL. The origin's texts are freed when `work` returns. */
+void for_each_configuration(Run *run, ConfigurationWork *work, void *context);
+
+#endif
