@@ -160,9 +160,9 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
     double shifts[MAX_BATCH];
     for (int m = 0; m < s->x.members; m++)
         shifts[m] = s->member[m].shift;
-    bool is_large = s->x.members * s->x.flavours > 4 || precision == DOUBLE;
+
     s->krylov = krylov_create(s->d, precision, s->x.members, shifts, s->first_order ? KEEP_W : KEEP_P,
-                              is_large ? MAX_DIRECTIONS / 2 : MAX_DIRECTIONS);
+                              krylov_ring_length(s->x, precision));
     for (int m = 0; m < s->x.members; m++) {
         s->member[m].rate = rate_for_shift(shifts[m]);
         if (has_member(s->open, m))

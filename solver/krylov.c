@@ -6,6 +6,11 @@
 
 enum { SUMS_PER_ITERATION = CG_ROWS * MAX_BATCH };
 
+int krylov_ring_length(Fermion x, Precision precision)
+{
+    return x.members * x.flavours > 4 || precision == DOUBLE ? MAX_DIRECTIONS / 2 : MAX_DIRECTIONS;
+}
+
 Krylov krylov_create(const Dirac *d, Precision precision, int members, const double *shifts, KeptVector kept,
                      int length)
 {
@@ -46,21 +51,26 @@ static double *sums_of(const Krylov *k, int iteration, int row)
     return k->sums + (ptrdiff_t)iteration * SUMS_PER_ITERATION + (ptrdiff_t)row * MAX_BATCH;
 }
 
+void krylov_direction(Fermion p, Fermion r, Fermion old, const double *cg_sums, double *sums)
+{
+    DirectionArguments a = {p.vectors, r.vectors, old.vectors, r.flavours, cg_sums};
+    Launch launch =
+        launch_on_sites(r.lattice, KERNEL_cg_direction, &a, r.active, 3 * fermion_site_bytes(r), 144.0 * r.flavours);
+    launch.precision = r.vectors.precision;
+    launch.variant = r.flavours == 2 ? "doublet" : "single";
+    launch.sums = sums;
+    launch_run(r.lattice, &launch);
+}
+
 static void iterate(Krylov *k, Members active, int n)
 {
     Lattice *lattice = k->r.lattice;
     Fermion p = vector_of(k, KEEP_P, n), w = fermion_only(vector_of(k, KEEP_W, n), active);
     Fermion r = fermion_only(k->r, active), even = fermion_only(k->even, active);
-    DirectionArguments a = {.p = p.vectors, .r = r.vectors, .old = r.vectors, .flavours = r.flavours};
-    if (k->previous >= 0) {
-        a.old = vector_of(k, KEEP_P, k->previous).vectors;
-        a.cg_sums = sums_of(k, k->previous, 0);
-    }
-    Launch launch =
-        launch_on_sites(lattice, KERNEL_cg_direction, &a, active, 3 * fermion_site_bytes(r), 144.0 * r.flavours);
-    launch.precision = r.vectors.precision;
-    launch.sums = sums_of(k, n, CG_RP);
-    launch_run(lattice, &launch);
+    if (k->previous < 0)
+        krylov_direction(p, r, r, NULL, sums_of(k, n, CG_RP));
+    else
+        krylov_direction(p, r, vector_of(k, KEEP_P, k->previous), sums_of(k, k->previous, 0), sums_of(k, n, CG_RP));
 
     Dirac adjoint = dirac_adjoint(k->d);
     dirac_extend(&adjoint, even, p);

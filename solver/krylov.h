@@ -30,6 +30,9 @@ typedef struct {
     double *sums;
 } Krylov;
 
+/* How many vectors to keep for the solutions x: fewer where they would take much memory. */
+int krylov_ring_length(Fermion x, Precision precision);
+
 /* Shifts may be NULL. */
 Krylov krylov_create(const Dirac *d, Precision precision, int members, const double *shifts, KeptVector kept,
                      int length);
@@ -37,6 +40,9 @@ void krylov_destroy(Krylov *krylov);
 
 /* Up to MAX_DIRECTIONS iterations. A member that is left out once cannot come back. */
 void krylov_run(Krylov *krylov, Members active, int iterations, KrylovSteps steps);
+
+/* Launches cg_direction for the active members of r. Both kinds of sums are on the back end, and may be NULL. */
+void krylov_direction(Fermion p, Fermion r, Fermion old, const double *cg_sums, double *sums);
 
 /* The kept vector of an iteration of the last run. */
 Fermion krylov_kept(const Krylov *krylov, int iteration);

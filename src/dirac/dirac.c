@@ -62,7 +62,10 @@ static Launch hop_launch(const HopArguments *a, Fermion out)
     Launch launch = launch_on_sites(
         out.lattice, out.flavours == 2 ? KERNEL_hop_doublet : KERNEL_hop_single, a, out.active,
         fields * fermion_site_bytes(out) + shared / __builtin_popcount(out.active), flops * out.flavours);
+    static const char *const modes[] = {
+        [HOP_INVERSE] = "inverse", [HOP_DIAGONAL] = "diagonal", [HOP_RESIDUAL] = "residual"};
     launch.precision = precision;
+    launch.variant = modes[a->mode];
     return launch;
 }
 

@@ -88,6 +88,7 @@ typedef enum { KERNELS_OF_EACH_PRECISION(KERNEL_ID) KERNELS_OF_DOUBLE_PRECISION(
 typedef struct {
     KernelId kernel;
     Precision precision;
+    const char *variant; /* a word for the profile, or NULL */
     const void *arguments;
     const Layout *layout;
     int items;       /* sites as a rule; a multiple of the lanes, as the sites of any slice are */

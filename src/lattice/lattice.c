@@ -46,7 +46,7 @@ Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request)
     lattice->sums = memory_with(lattice, (Sums){{0}}, sizeof(Sums));
     timer_set_wait(backend.wait);
     if (getenv("TORSION_PROFILE"))
-        profile_begin(lattice);
+        profile_begin(lattice, 1);
     return lattice;
 }
 

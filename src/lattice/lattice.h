@@ -72,8 +72,13 @@ double launch_for_total(Lattice *lattice, Launch launch);
 /* Collective. Adds up rows of sums over the ranks, where they lie on the back end. */
 void share_sums(Lattice *lattice, double *sums, int rows);
 
-/* While the profile is on, each launch is waited for and timed. Ending it logs the table. */
-void profile_begin(Lattice *lattice);
+/* While the profile is on, each launch is waited for and timed. With more than one repeat it is made so many times,
+ * which hides the wait but spoils whatever works in place. Ending the profile logs the table. Both are collective. */
+void profile_begin(Lattice *lattice, int repeats);
 void profile_end(Lattice *lattice);
+void profile_launch(Lattice *lattice, const Launch *launch);
+
+/* Bytes per second that a large copy reads and writes. */
+double copy_bandwidth(Lattice *lattice);
 
 #endif

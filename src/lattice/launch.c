@@ -1,19 +1,5 @@
 #include "lattice/lattice.h"
 
-#include "base/log.h"
-#include "base/timer.h"
-
-#include <stdlib.h>
-
-typedef struct {
-    long calls;
-    double seconds, bytes, flops;
-} Tally;
-
-typedef struct Profile {
-    Tally tally[KERNELS][PRECISIONS][MAX_BATCH + 1];
-} Profile;
-
 const char *kernel_name(KernelId kernel)
 {
 #define NAME(name) #name,
@@ -45,19 +31,10 @@ void launch_run(Lattice *lattice, const Launch *launch)
     double part = (double)(launch->last - launch->first) / launch->items;
     lattice->bytes_moved += part * launch->bytes;
     lattice->flops_done += part * launch->flops;
-    if (!lattice->profile) {
+    if (lattice->profile)
+        profile_launch(lattice, launch);
+    else
         lattice->backend.launch(&lattice->backend, launch);
-        return;
-    }
-    Tally *tally = &lattice->profile->tally[launch->kernel][launch->precision][__builtin_popcount(launch->members)];
-    lattice->backend.wait();
-    tally->seconds -= wall_time();
-    lattice->backend.launch(&lattice->backend, launch);
-    lattice->backend.wait();
-    tally->seconds += wall_time();
-    tally->calls++;
-    tally->bytes += part * launch->bytes;
-    tally->flops += part * launch->flops;
 }
 
 void launch_for_local_sums(Lattice *lattice, Launch launch, int rows, Sums sums)
@@ -94,29 +71,4 @@ void share_sums(Lattice *lattice, double *sums, int rows)
     lattice->backend.download(host, sums, rows * sizeof host[0]);
     grid_sum(&lattice->grid, (double *)host, rows * MAX_BATCH);
     lattice->backend.upload(sums, host, rows * sizeof host[0]);
-}
-
-void profile_begin(Lattice *lattice)
-{
-    if (!lattice->profile)
-        lattice->profile = checked_calloc(1, sizeof(Profile));
-}
-
-void profile_end(Lattice *lattice)
-{
-    if (!lattice->profile)
-        return;
-    log_line(0, "# %-22s %4s %7s %8s %9s %10s %8s %8s", "Kernel", "bits", "members", "calls", "total/s", "each/us",
-             "GB/s", "GFlop/s");
-    for (int k = 0; k < KERNELS * PRECISIONS; k++) {
-        for (int members = 1; members <= MAX_BATCH; members++) {
-            Tally t = lattice->profile->tally[k / PRECISIONS][k % PRECISIONS][members];
-            if (t.calls > 0)
-                log_line(0, "# %-22s %4d %7d %8ld %9.4f %10.1f %8.1f %8.1f", kernel_name(k / PRECISIONS),
-                         8 * real_bytes(k % PRECISIONS), members, t.calls, t.seconds, 1e6 * t.seconds / (double)t.calls,
-                         1e-9 * t.bytes / t.seconds, 1e-9 * t.flops / t.seconds);
-        }
-    }
-    free(lattice->profile);
-    lattice->profile = NULL;
 }

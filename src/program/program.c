@@ -16,7 +16,8 @@ typedef struct {
     int argc;
     char **argv;
     void (*body)(Run *run);
-    int rank;
+    bool options_are_bad; /* said only under MPI, so that one rank says it */
+    char complaint[ERROR_MESSAGE_SIZE];
     Run run;
 } Start;
 
@@ -53,15 +54,14 @@ static void read_input(Start *start)
     if (run->options.backend_given)
         settings->backend = run->options.backend;
     log_set_level(settings->debug_level);
-    if (start->rank == 0 &&
+    if (log_shows(0) &&
         (start->program == PROGRAM_HMC || run->options.verbose || run->options.request == REQUEST_CHECK))
         print_and_free(settings_echo(settings));
     if (start->program == PROGRAM_HMC)
         settings_log_action(settings);
 }
 
-/* Unless told otherwise, the ranks of a machine share out the processors that they may use. */
-static void choose_threads(int wanted)
+void program_choose_threads(int wanted)
 {
     MPI_Comm node;
     int ranks = 1;
@@ -86,7 +86,7 @@ static void create_lattice(Run *run)
     memcpy(request.extents, s->extents, sizeof request.extents);
     memcpy(request.procs, s->procs, sizeof request.procs);
     memcpy(request.partition, run->options.partition, sizeof request.partition);
-    choose_threads(s->threads);
+    program_choose_threads(s->threads);
     run->lattice = lattice_create(MPI_COMM_WORLD, &request);
     run->gauge = gauge_create(run->lattice);
     const int *procs = run->lattice->grid.procs;
@@ -98,6 +98,8 @@ static void do_run(void *argument)
 {
     Start *start = argument;
     Run *run = &start->run;
+    if (start->options_are_bad)
+        fail("%s", start->complaint);
     log_line(0, "# %s of Torsion %s, commit %s", program_name(start->program), version_number(), version_commit());
     read_input(start);
     if (run->options.request == REQUEST_CHECK) {
@@ -130,29 +132,30 @@ static void end_after_error(MPI_Comm failed, int rank, const char *message)
         fprintf(stderr, "Error: %s\n", message);
 }
 
+int program_under_mpi(bool many_threads, void (*body)(void *), void *argument)
+{
+    signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and is reported */
+    int provided = 0, rank = 0;
+    MPI_Comm failed;
+    MPI_Init_thread(NULL, NULL, many_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_dup(MPI_COMM_WORLD, &failed);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    log_set_speaker(rank == 0);
+    char message[ERROR_MESSAGE_SIZE];
+    bool well = error_catch(body, argument, message);
+    if (!well)
+        end_after_error(failed, rank, message);
+    MPI_Comm_free(&failed);
+    MPI_Finalize();
+    return well ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int program_main(Program program, int argc, char **argv, void (*body)(Run *run))
 {
     static Start start;
     start = (Start){.program = program, .argc = argc, .argv = argv, .body = body};
-    char message[ERROR_MESSAGE_SIZE];
-    bool well = error_catch(read_options, &start, message);
-    if (well && answer_request(&start))
+    start.options_are_bad = !error_catch(read_options, &start, start.complaint);
+    if (!start.options_are_bad && answer_request(&start))
         return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-
-    signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and is reported */
-    int provided = 0;
-    MPI_Comm failed;
-    MPI_Init_thread(NULL, NULL,
-                    program == PROGRAM_INVERT || start.run.options.thread_multiple ? MPI_THREAD_MULTIPLE
-                                                                                   : MPI_THREAD_FUNNELED,
-                    &provided);
-    MPI_Comm_dup(MPI_COMM_WORLD, &failed);
-    MPI_Comm_rank(MPI_COMM_WORLD, &start.rank);
-    log_set_speaker(start.rank == 0);
-    well = well && error_catch(do_run, &start, message);
-    if (!well)
-        end_after_error(failed, start.rank, message);
-    MPI_Comm_free(&failed);
-    MPI_Finalize();
-    return well ? EXIT_SUCCESS : EXIT_FAILURE;
+    return program_under_mpi(program == PROGRAM_INVERT || start.run.options.thread_multiple, do_run, &start);
 }

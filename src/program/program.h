@@ -17,6 +17,12 @@ typedef struct {
 /* Reads the command line and the input, sets up the lattice, and calls `body` on all ranks. Returns the exit status. */
 int program_main(Program program, int argc, char **argv, void (*body)(Run *run));
 
+/* Starts MPI, calls `body` on all ranks, and reports a fail() in it. Returns the exit status. */
+int program_under_mpi(bool many_threads, void (*body)(void *), void *argument);
+
+/* Collective. With 0, and no OMP_NUM_THREADS, the ranks of a machine share out the processors that they may use. */
+void program_choose_threads(int wanted);
+
 /* The GAUGE monomial, or its defaults if there is none. */
 MonomialSettings run_gauge_action(const Run *run);
 

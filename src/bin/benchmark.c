@@ -1,0 +1,216 @@
+/* benchmark: times the kernels and the iteration of CG on random fields. */
+#include "base/log.h"
+#include "base/timer.h"
+#include "dirac/force.h"
+#include "lattice/arrays.h"
+#include "lattice/loops.h"
+#include "program/program.h"
+#include "solver/krylov.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] = "Usage: benchmark [options]\n"
+                            "  --extents=TxLXxLYxLZ  the lattice (default 32x16x16x16)\n"
+                            "  --bits=64|32|16       one storage precision only\n"
+                            "  --flavours=1|2        one flavour only, or the doublet only\n"
+                            "  --batch=N             right-hand sides, from 1 to 32 (default 1)\n"
+                            "  --partition=xyzt      exchange halos in these directions, even on one rank\n"
+                            "  --backend=auto|cpu|cuda\n"
+                            "  --solver              only what CG uses\n"
+                            "  --repeats=N           of each launch (default 20)\n"
+                            "  -h, --help";
+
+typedef struct {
+    int argc;
+    char **argv;
+    LatticeRequest request;
+    int bits, flavours, batch, repeats; /* the first two are 0 for all */
+    bool solver_only, help;
+} Plan;
+
+static int number(const char **text, int least, int most, const char *followers)
+{
+    char *end = NULL;
+    long value = strtol(*text, &end, 10);
+    if (end == *text || value < least || value > most || (*followers ? !*end || !strchr(followers, *end) : *end))
+        fail("'%s': expected a number from %d to %d%s%s", *text, least, most, *followers ? " and then " : "",
+             followers);
+    *text = end + (*end != '\0');
+    return (int)value;
+}
+
+static void take_option(Plan *plan, int option, const char *value)
+{
+    if (option == 'e')
+        for (int mu = 0; mu < 4; mu++)
+            plan->request.extents[mu] = number(&value, 2, GRID_MAX_EXTENT, mu < 3 ? "x" : "");
+    else if (option == 'b' && (!strcmp(value, "64") || !strcmp(value, "32") || !strcmp(value, "16")))
+        plan->bits = number(&value, 16, 64, "");
+    else if (option == 'f')
+        plan->flavours = number(&value, 1, 2, "");
+    else if (option == 'n')
+        plan->batch = number(&value, 1, MAX_BATCH, "");
+    else if (option == 'r')
+        plan->repeats = number(&value, 1, 10000, "");
+    else if (option == 'p' && value[strspn(value, "txyz")] == '\0')
+        for (int mu = 0; mu < 4; mu++)
+            plan->request.partition[mu] = strchr(value, "txyz"[mu]);
+    else if (option == 'k' && (!strcmp(value, "auto") || !strcmp(value, "cpu") || !strcmp(value, "cuda")))
+        plan->request.placement = !strcmp(value, "cpu") ? ON_CPU : !strcmp(value, "cuda") ? ON_GPU : ON_GPU_IF_ANY;
+    else if (option == 's')
+        plan->solver_only = true;
+    else if (option == 'h')
+        plan->help = true;
+    else
+        fail("cannot use '%s'\n%s", plan->argv[optind - 1], usage);
+}
+
+static void read_options(Plan *plan)
+{
+    static const struct option options[] = {{"extents", 1, NULL, 'e'},  {"bits", 1, NULL, 'b'},
+                                            {"flavours", 1, NULL, 'f'}, {"batch", 1, NULL, 'n'},
+                                            {"repeats", 1, NULL, 'r'},  {"partition", 1, NULL, 'p'},
+                                            {"backend", 1, NULL, 'k'},  {"solver", 0, NULL, 's'},
+                                            {"help", 0, NULL, 'h'},     {0}};
+    opterr = 0;
+    for (int option = 0; (option = getopt_long(plan->argc, plan->argv, "h", options, NULL)) != -1;)
+        take_option(plan, option, optarg);
+    if (optind < plan->argc)
+        fail("cannot use '%s'\n%s", plan->argv[optind], usage);
+}
+
+/* The couplings of a physical ensemble, but a kappa at which CG on random links is slow enough to be timed. */
+static Dirac sample_operator(Gauge *gauge, int flavours)
+{
+    return (Dirac){gauge,       flavours, 0.3, 0.8, flavours == 2 ? 0.0394 : 0.0015, flavours == 2 ? 0.0426 : 0,
+                   .theta = {1}};
+}
+
+/* Blocks of iterations as a solve makes them. Returns the seconds of one iteration. */
+static double iterate(const Dirac *d, Precision precision, Fermion source, int blocks)
+{
+    Lattice *lattice = source.lattice;
+    Fermion x = fermion_like(source);
+    fermion_zero(x);
+    Krylov krylov = krylov_create(d, precision, x.members, NULL, KEEP_P, krylov_ring_length(x, precision));
+    fermion_copy(krylov.r, source);
+    lattice->backend.wait();
+    double started = wall_time();
+    for (int block = 0; block < blocks; block++) {
+        KrylovSteps steps;
+        CollectArguments weights = {0};
+        krylov_run(&krylov, x.active, krylov.length, steps);
+        for (int k = 0; k < krylov.length * x.members; k++)
+            weights.to_x[k % x.members][k / x.members] = steps[k / x.members][k % x.members].alpha;
+        krylov_collect(&krylov, &weights, x, (Fermion){0});
+    }
+    lattice->backend.wait();
+    double seconds = (wall_time() - started) / blocks / krylov.length;
+    krylov_destroy(&krylov);
+    fermion_destroy(&x);
+    return seconds;
+}
+
+/* The steps of an iteration one by one, with no scalars that repeats would spoil. */
+static void apply_stencil(const Dirac *d, Precision precision, Fermion source)
+{
+    Fermion in = fermion_create(source.lattice, precision, source.flavours, source.members);
+    Fermion even = fermion_like(in), out = fermion_like(in), r = fermion_like(in);
+    fermion_copy(in, source);
+    fermion_copy(r, source);
+    dirac_extend(d, even, in);
+    dirac_hop(d, &(Hop){HOP_DIAGONAL, ODD, .out = out, .in = even, .x = in});
+    dirac_hop(d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = in, .r = r});
+    krylov_direction(out, r, in, NULL, NULL);
+    fermion_destroy(&in);
+    fermion_destroy(&even);
+    fermion_destroy(&out);
+    fermion_destroy(&r);
+}
+
+static void do_molecular_dynamics(const Dirac *d, Fermion source, RandomStream *stream)
+{
+    Gauge *gauge = d->gauge;
+    Force force = {.gauge = gauge, .target = algebra_create(gauge->lattice), .factor = 1e-3};
+    algebra_draw(force.target, stream);
+    algebra_norm(force.target);
+    algebra_maximum(force.target);
+    fermion_product(source, source);
+    force_add_pairs(&force, d, (double[]){1}, source, source);
+    force_finish(&force);
+    measure_loops(gauge, true);
+    loop_force(force.target, 1, 1e-3, gauge, (LoopWeights){1, 1, 0});
+    loop_force(force.target, 1, 1e-3, gauge, (LoopWeights){1, 1, 1});
+    gauge_step(gauge, gauge, 0.01, force.target);
+    algebra_destroy(&force.target);
+}
+
+static void time_iteration(const Dirac *d, Precision precision, Fermion source)
+{
+    enum { BLOCKS = 8 };
+    Lattice *lattice = source.lattice;
+    iterate(d, precision, source, BLOCKS); /* tunes */
+    double bytes = -lattice->bytes_moved, seconds = iterate(d, precision, source, BLOCKS);
+    bytes = (bytes + lattice->bytes_moved) / BLOCKS / krylov_ring_length(source, precision);
+    log_line(0,
+             "# CG iteration, %d flavour(s), %d bits, batch of %d: %10.1f us, %.4f ns per site and member, %7.1f GB/s",
+             d->flavours, 8 * real_bytes(precision), source.members, 1e6 * seconds,
+             1e9 * seconds / lattice->grid.local_volume / source.members, 1e-9 * bytes / seconds);
+}
+
+typedef enum { TIME_ITERATIONS, RUN_KERNELS } Pass;
+
+static void go_through(const Plan *plan, Gauge *gauge, Pass pass)
+{
+    RandomStream stream = random_stream(1, 1);
+    gauge_set_random(gauge, &stream);
+    for (int flavours = 1; flavours <= 2; flavours++) {
+        if (plan->flavours && plan->flavours != flavours)
+            continue;
+        Dirac d = sample_operator(gauge, flavours);
+        Fermion source = fermion_create(gauge->lattice, DOUBLE, flavours, plan->batch);
+        fermion_draw(source, false, &stream);
+        for (int precision = DOUBLE; precision < PRECISIONS; precision++)
+            if (!plan->bits || plan->bits == 8 * real_bytes(precision))
+                (pass == TIME_ITERATIONS ? time_iteration : apply_stencil)(&d, precision, source);
+        if (pass == RUN_KERNELS && !plan->solver_only)
+            do_molecular_dynamics(&d, fermion_member(source, 0), &stream);
+        fermion_destroy(&source);
+    }
+}
+
+static void benchmark(void *argument)
+{
+    Plan *plan = argument;
+    read_options(plan);
+    if (plan->help) {
+        log_line(0, "%s", usage);
+        return;
+    }
+    log_set_level(0);
+    program_choose_threads(0);
+    Lattice *lattice = lattice_create(MPI_COMM_WORLD, &plan->request);
+    const int *l = lattice->grid.local;
+    log_line(0, "# Back end: %s; %d rank(s) of %d x %d x %d x %d sites", lattice->backend.description,
+             lattice->grid.size, l[0], l[1], l[2], l[3]);
+    Gauge *gauge = gauge_create(lattice);
+    go_through(plan, gauge, TIME_ITERATIONS);
+    for (int is_warm = !lattice->backend.asynchronous; is_warm < 2; is_warm++) {
+        log_set_level(is_warm ? 0 : -1);
+        profile_begin(lattice, plan->repeats);
+        go_through(plan, gauge, RUN_KERNELS);
+        profile_end(lattice);
+    }
+    gauge_destroy(gauge);
+    lattice_destroy(lattice);
+    timer_reset();
+}
+
+int main(int argc, char **argv)
+{
+    Plan plan = {argc, argv, {.extents = {32, 16, 16, 16}}, .batch = 1, .repeats = 20};
+    return program_under_mpi(false, benchmark, &plan);
+}
