@@ -1,7 +1,5 @@
 #include "tests/support/files.h"
 
-#include "base/log.h"
-
 #include <complex.h>
 #include <dirent.h>
 #include <errno.h>
@@ -17,12 +15,9 @@ static int rank, ranks;
 
 int run_file_tests(const struct CMUnitTest *tests, size_t count, int thread_level)
 {
-    MPI_Init_thread(NULL, NULL, thread_level, &(int){0});
+    start_ranks(thread_level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (ranks > 1) /* the other ranks would wait for one that left a test */
-        setenv("CMOCKA_TEST_ABORT", "1", 1);
-    log_set_speaker(false);
     signal(SIGXFSZ, SIG_IGN);
 
     char directory[4096];

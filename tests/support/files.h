@@ -2,17 +2,8 @@
 #ifndef TORSION_TESTS_SUPPORT_FILES_H
 #define TORSION_TESTS_SUPPORT_FILES_H
 
-#include "base/error.h"
 #include "io/fermion_file.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-#undef fail /* cmocka's macro would hide our function */
-
-#define REFERENCE SOURCE_DIR "/tests/reference/"
+#include "tests/support/unit.h"
 
 /* Starts MPI, runs the tests in an empty working directory, and returns the exit status. */
 int run_file_tests(const struct CMUnitTest *tests, size_t count, int thread_level);

@@ -2,18 +2,12 @@
 #ifndef TORSION_TESTS_INPUT_SUPPORT_H
 #define TORSION_TESTS_INPUT_SUPPORT_H
 
-#include "base/error.h"
 #include "io/input/settings.h"
+#include "tests/support/unit.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* cmocka has a fail() of its own, which these tests use. */
-#include <cmocka.h>
 
 typedef struct {
     Settings settings;
@@ -75,7 +69,7 @@ static inline Reading *read_good(Program program, const char *text)
 static inline void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))
-        fail_msg("\"%s\" is not in:\n%s", part, text);
+        fail_test("\"%s\" is not in:\n%s", part, text);
 }
 
 static inline char *load(const char *path)
@@ -86,7 +80,7 @@ static inline char *load(const char *path)
 
 static inline char *load_nf211(void)
 {
-    return load(SOURCE_DIR "/sample-inputs/nf211-small.input");
+    return load(source_path("sample-inputs/nf211-small.input"));
 }
 
 /* A copy in which the first `old` that follows `anchor` is replaced. */

@@ -16,7 +16,7 @@ static int set_up(void **state)
     (void)state;
     grid = split_grid(8, 4, 4, 4, 2);
     double *links = sample_links(&grid);
-    gauge = gauge_file_read(&grid, REFERENCE "conf/cube.0012", true, links);
+    gauge = gauge_file_read(&grid, REFERENCE("conf/cube.0012"), true, links);
     free(links);
     for (int i = 0; i < FIELDS; i++)
         field[i] = sample_spinors(&grid, i);
@@ -105,21 +105,21 @@ static void assert_same_as_tmlqcd(const char *path, bool split, Solution s)
 static void records_are_those_of_tmlqcd(void **state)
 {
     (void)state;
-    assert_same_as_tmlqcd(REFERENCE "invert/dbtmwilson_point/expected/heavy.0012.01.10.hinverted", true,
+    assert_same_as_tmlqcd(REFERENCE("invert/dbtmwilson_point/expected/heavy.0012.01.10.hinverted"), true,
                           (Solution){.flavours = 2,
                                      .bits = 64,
                                      .solver = "CG",
                                      .iterations = 97,
                                      .residual_squared = 9.11867e-27,
                                      .kappa = 0.146});
-    assert_same_as_tmlqcd(REFERENCE "invert/wilson_noeo_single/expected/source.0012.00.inverted", false,
+    assert_same_as_tmlqcd(REFERENCE("invert/wilson_noeo_single/expected/source.0012.00.inverted"), false,
                           (Solution){.flavours = 1,
                                      .bits = 32,
                                      .solver = "CG",
                                      .iterations = 194,
                                      .residual_squared = 7.336573e-27,
                                      .kappa = 0.138});
-    assert_same_as_tmlqcd(REFERENCE "invert/tmwilson_cgmms/expected/mms.00.0012.00.07.cgmms.01.inverted", true,
+    assert_same_as_tmlqcd(REFERENCE("invert/tmwilson_cgmms/expected/mms.00.0012.00.07.cgmms.01.inverted"), true,
                           (Solution){.flavours = 1,
                                      .bits = 64,
                                      .multi_mass = true,
@@ -155,7 +155,7 @@ static void many_files_at_once(void **state)
         s.bits = i % 2 ? 32 : 64;
         propagator_write(files[i], &s);
     }
-    assert_string_equal(try_fermion_read(&grid, REFERENCE "invert/tmwilson_readsource/wall.0012.05.00", 0, true, got),
+    assert_string_equal(try_fermion_read(&grid, REFERENCE("invert/tmwilson_readsource/wall.0012.05.00"), 0, true, got),
                         "");
     for (int i = 0; i < FIELDS; i++) {
         propagator_close(files[i]);
@@ -242,7 +242,7 @@ static void lz_may_hold_lx(void **state)
     (void)state;
     Grid uneven = split_grid(10, 6, 4, 8, -1);
     double *spinors = sample_spinors(&uneven, 0);
-    const char *path = REFERENCE "invert/clover_uneq_pion/expected/pion.0007.00000.08.inverted";
+    const char *path = REFERENCE("invert/clover_uneq_pion/expected/pion.0007.00000.08.inverted");
     assert_string_equal(try_fermion_read(&uneven, path, 0, true, spinors), "");
     free(spinors);
     grid_destroy(&uneven);

@@ -81,7 +81,7 @@ static void any_split_reads_what_any_other_wrote(void **state)
 static void rewriting_a_tmlqcd_file_gives_its_bytes(void **state)
 {
     (void)state;
-    static const char *const paths[] = {REFERENCE "conf/cube.0012", REFERENCE "conf/cube32.0012"};
+    const char *const paths[] = {REFERENCE("conf/cube.0012"), REFERENCE("conf/cube32.0012")};
     Grid cube = split_grid(8, 4, 4, 4, -1);
     double *field = sample_links(&cube);
     for (int i = 0; i < COUNT_OF(paths); i++) {

@@ -25,21 +25,21 @@ static void check_files(const char *pattern, Program program, bool silent)
 static void shipped_inputs_are_good(void **state)
 {
     (void)state;
-    check_files(SOURCE_DIR "/tests/reference/hmc/*/input", PROGRAM_HMC, false);
-    check_files(SOURCE_DIR "/tests/reference/invert/*/input", PROGRAM_INVERT, false);
-    check_files(SOURCE_DIR "/tests/reference/measure/*/input", PROGRAM_MEASURE, false);
-    check_files(SOURCE_DIR "/bench/inputs/hmc-*.input", PROGRAM_HMC, false);
-    check_files(SOURCE_DIR "/bench/inputs/invert-*.input", PROGRAM_INVERT, false);
-    check_files(SOURCE_DIR "/sample-inputs/nf2*.input", PROGRAM_HMC, true);
-    check_files(SOURCE_DIR "/sample-inputs/quenched.input", PROGRAM_HMC, true);
+    check_files(source_path("tests/reference/hmc/*/input"), PROGRAM_HMC, false);
+    check_files(source_path("tests/reference/invert/*/input"), PROGRAM_INVERT, false);
+    check_files(source_path("tests/reference/measure/*/input"), PROGRAM_MEASURE, false);
+    check_files(source_path("bench/inputs/hmc-*.input"), PROGRAM_HMC, false);
+    check_files(source_path("bench/inputs/invert-*.input"), PROGRAM_INVERT, false);
+    check_files(source_path("sample-inputs/nf2*.input"), PROGRAM_HMC, true);
+    check_files(source_path("sample-inputs/quenched.input"), PROGRAM_HMC, true);
 }
 
 static void key_reference_is_current(void **state)
 {
     (void)state;
-    char *page = load(SOURCE_DIR "/doc/keys.md"), *generated = input_key_reference();
+    char *page = load(source_path("doc/keys.md")), *generated = input_key_reference();
     if (strcmp(page, generated) != 0)
-        fail_msg("%s", "doc/keys.md is stale: replace it by the output of hmc_tm --keys");
+        fail_test("%s", "doc/keys.md is stale: replace it by the output of hmc_tm --keys");
     free(page);
     free(generated);
 }
@@ -133,7 +133,7 @@ static void every_key_shows_in_the_echo(void **state)
                 continue;
             Scope scope = {.kind = kind, .type = key->types ? __builtin_ctz(key->types) : 0};
             if (!odd_value_shows(&scope, key))
-                fail_msg("no value of %s in %s reaches the echo", key->names, scope_name(&scope));
+                fail_test("no value of %s in %s reaches the echo", key->names, scope_name(&scope));
             tried++;
         }
     assert_true(tried > 100);
@@ -160,7 +160,7 @@ static void every_ignored_key_is_named_in_one_notice(void **state)
 static void values_reach_their_members(void **state)
 {
     (void)state;
-    char *text = load(SOURCE_DIR "/bench/inputs/hmc-gpu-24-mg.input");
+    char *text = load(source_path("bench/inputs/hmc-gpu-24-mg.input"));
     const Settings *s = &read_good(PROGRAM_HMC, text)->settings;
     assert_memory_equal(s->extents, ((int[]){48, 24, 24, 24}), sizeof s->extents);
     assert_true(s->theta[0] == 1 && s->theta[1] == 0 && s->threads == 16 && s->start == START_CONTINUE);

@@ -149,9 +149,9 @@ static char *mutate(char *text, const char *donor)
 static void mutated_texts_are_refused_or_sound(void **state)
 {
     (void)state;
-    char *seeds[] = {load_nf211(), load(SOURCE_DIR "/bench/inputs/hmc-gpu-24-mg.input"),
-                     load(SOURCE_DIR "/tests/reference/hmc/10-detratio/input"),
-                     load(SOURCE_DIR "/tests/reference/invert/tmwilson_cgmms/input")};
+    char *seeds[] = {load_nf211(), load(source_path("bench/inputs/hmc-gpu-24-mg.input")),
+                     load(source_path("tests/reference/hmc/10-detratio/input")),
+                     load(source_path("tests/reference/invert/tmwilson_cgmms/input"))};
     int accepted = 0, rounds = 1500;
     for (int round = 0; round < rounds; round++) {
         char *text = format_string("%s", seeds[draw(COUNT_OF(seeds))]);
