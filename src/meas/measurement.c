@@ -1,8 +1,10 @@
 #include "meas/measurement.h"
 
+#include "base/log.h"
 #include "base/timer.h"
 #include "lattice/arrays.h"
 
+#include <math.h>
 #include <string.h>
 
 static const struct {
@@ -10,13 +12,15 @@ static const struct {
     const char *timer;
 } registered[MEASUREMENT_TYPE_COUNT] = {
     [MEASUREMENT_CORRELATORS] = {measure_correlators, "correlators_measurement"},
+    [MEASUREMENT_PIONNORM] = {measure_pion_norm, "pion_norm_measurement"},
+    [MEASUREMENT_POLYAKOVLOOP] = {measure_polyakov_loop, "polyakov_loop_measurement"},
+    [MEASUREMENT_ORIENTEDPLAQUETTES] = {measure_oriented_plaquettes, "oriented_plaquettes_measurement"},
+    [MEASUREMENT_GRADIENTFLOW] = {measure_gradient_flow, "gradient_flow_measurement"},
 };
 
 void measure(const Measurement *measurement)
 {
     MeasurementType type = measurement->settings->type;
-    if (!registered[type].measure)
-        fail("the measurement %s is not implemented", measurement_type_name(type));
     timer_start(registered[type].timer);
     registered[type].measure(measurement);
     timer_stop();
@@ -37,11 +41,40 @@ Dirac operator_dirac(const Run *run, const OperatorSettings *op)
     return d;
 }
 
+/* A limit that was meant for multigrid is far too low for CG. */
+static int iteration_limit(SolverSettings solver)
+{
+    enum { LEAST_IN_PLACE_OF_MULTIGRID = 50000 };
+    static bool noticed;
+    if (solver.choice != SOLVER_MULTIGRID)
+        return solver.max_iterations;
+    if (!noticed)
+        log_notice("operators with Solver = mg are solved by CG, with a limit of at least %d iterations",
+                   LEAST_IN_PLACE_OF_MULTIGRID);
+    noticed = true;
+    return solver.max_iterations > LEAST_IN_PLACE_OF_MULTIGRID ? solver.max_iterations : LEAST_IN_PLACE_OF_MULTIGRID;
+}
+
 Goal operator_goal(const Run *run, const OperatorSettings *op)
 {
     return (Goal){.precision = op->precision,
                   .relative = run->settings.relative_precision,
-                  .max_iterations = op->solver.max_iterations};
+                  .max_iterations = iteration_limit(op->solver)};
+}
+
+/* Sizes are in double-precision spinor fields on one parity. A flavour of a member takes two each for its source and
+ * its solution, and at most nine in the solver. The clover term, its inverse and the links in all precisions take 40.
+ */
+int batch_that_fits(const Dirac *d, int count)
+{
+    enum { PER_FLAVOUR = 13, DERIVED = 40, LARGEST_USEFUL = 12 };
+    const Lattice *lattice = d->gauge->lattice;
+    double unit = (double)field_bytes(lattice, spinor_shape(DOUBLE), lattice->layout.stride);
+    double minus_room = DERIVED - 0.9 * (double)lattice->backend.available() / unit;
+    grid_max(&lattice->grid, &minus_room, 1);
+    int largest = (int)fmax(1, fmin(LARGEST_USEFUL, -minus_room / (PER_FLAVOUR * d->flavours)));
+    int batches = (count - 1) / largest + 1;
+    return (count - 1) / batches + 1;
 }
 
 void slice_noise(Fermion source, int direction, int coordinate, int64_t seed)

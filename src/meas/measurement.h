@@ -19,11 +19,19 @@ void measure(const Measurement *measurement);
 int measurement_slice_draws(const MeasurementSettings *settings);
 
 void measure_correlators(const Measurement *measurement);
+void measure_pion_norm(const Measurement *measurement);
+void measure_polyakov_loop(const Measurement *measurement);
+void measure_oriented_plaquettes(const Measurement *measurement);
+void measure_gradient_flow(const Measurement *measurement);
 
 /* What the kinds share. */
 
 Dirac operator_dirac(const Run *run, const OperatorSettings *op);
 Goal operator_goal(const Run *run, const OperatorSettings *op);
+
+/* How many of `count` sources to give to solve_whole() at a time: batches of about equal size that fit the memory of
+ * every rank, sources and solutions included. At least 1. */
+int batch_that_fits(const Dirac *d, int count);
 
 /* Z4 noise on one slice, and zero elsewhere, for one flavour on the whole lattice. */
 void slice_noise(Fermion source, int direction, int coordinate, int64_t seed);

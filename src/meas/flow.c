@@ -1,0 +1,89 @@
+#include "meas/flow.h"
+
+#include "base/log.h"
+#include "io/text_file.h"
+#include "kernels/observable_arguments.h"
+#include "lattice/loops.h"
+#include "meas/measurement.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_FLOW_STEPS = 1000000 };
+
+/* Each stage is X = keep X + weight Z and U = exp(advance X) U, so one field of the algebra is enough. Z is `step`
+ * times the traceless antihermitian part of staples U^dag, which is the derivative of 3/2 Re tr / 3 of the plaquettes.
+ */
+void flow_step(Gauge *gauge, double step, Algebra scratch)
+{
+    static const struct {
+        double keep, weight, advance;
+    } stages[] = {{0, 1, 1.0 / 4}, {-17.0 / 36, 8.0 / 9, 1}, {-1, 3.0 / 4, 1}};
+    for (int k = 0; k < COUNT_OF(stages); k++) {
+        loop_force(scratch, stages[k].keep, stages[k].weight * step, gauge, (LoopWeights){1.5, 1.5, 0});
+        gauge_step(gauge, gauge, stages[k].advance, scratch);
+    }
+}
+
+/* The traceless part of the tensor is 8 i G. */
+CloverObservables clover_observables(Gauge *gauge)
+{
+    Lattice *lattice = gauge->lattice;
+    void *tensor = field_strength_create(gauge);
+    DensityArguments a = {tensor};
+    Sums sums;
+    launch_for_sums(lattice, launch_on_sites(lattice, KERNEL_field_densities, &a, on_whole_lattice(3), 160, 120), 2,
+                    sums);
+    memory_release(lattice, tensor);
+    CloverObservables observed = {0};
+    for (int m = 0; m < MAX_BATCH; m++) {
+        observed.energy += sums[0][m] / (64 * (double)lattice->grid.global_volume);
+        observed.charge += sums[1][m] / (64 * 4 * M_PI * M_PI);
+    }
+    return observed;
+}
+
+/* A row belongs to every second step, and takes the slope of the energy from the steps on either side. Time is summed
+ * step by step, since its rounding decides whether a row at MaxFlowTime is the last. */
+static void write_rows(FILE *rows, const Measurement *m, Gauge *gauge, Algebra scratch)
+{
+    const double step = m->settings->step_size;
+    double energy_before = clover_observables(gauge).energy;
+    for (double t = step;; t = t + step + step) {
+        flow_step(gauge, step, scratch);
+        double plaquette = measure_loops(gauge, false).plaquette, energy = 36 * (1 - plaquette);
+        CloverObservables clover = clover_observables(gauge);
+        flow_step(gauge, step, scratch);
+        double energy_after = clover_observables(gauge).energy, slope = (energy_after - energy_before) / (2 * step);
+        fprintf(rows, "%06d %f %.12f %.12f %.12f %.12f %.12f %.12f %.12f \n", m->label, t, plaquette, energy,
+                clover.energy, t * t * energy, t * t * clover.energy, t * t * (2 * clover.energy + t * slope),
+                clover.charge);
+        log_line(3, "# GRADFLOW: t = %f, P = %.12f, Esym = %.12f, Qsym = %.12f", t, plaquette, clover.energy,
+                 clover.charge);
+        if (t >= m->settings->max_flow_time)
+            return;
+        energy_before = energy_after;
+    }
+}
+
+void measure_gradient_flow(const Measurement *m)
+{
+    if (m->settings->max_flow_time > MOST_FLOW_STEPS * m->settings->step_size)
+        fail("GRADIENTFLOW (line %d): MaxFlowTime / StepSize is %g, but the limit is %d steps", m->settings->line,
+             m->settings->max_flow_time / m->settings->step_size, MOST_FLOW_STEPS);
+    Lattice *lattice = m->run->lattice;
+    Gauge *flowed = gauge_create(lattice);
+    Algebra scratch = algebra_create(lattice);
+    gauge_copy(flowed, m->run->gauge);
+    char *text = NULL, path[32];
+    size_t length = 0;
+    FILE *rows = open_memstream(&text, &length);
+    write_rows(rows, m, flowed, scratch);
+    fclose(rows);
+    snprintf(path, sizeof path, "gradflow.%06d", m->label);
+    text_file_replace(&lattice->grid, path, "traj t P Eplaq Esym tsqEplaq tsqEsym Wsym Qsym\n%s", text);
+    free(text);
+    algebra_destroy(&scratch);
+    gauge_destroy(flowed);
+}
