@@ -30,11 +30,17 @@ AC_SUBST([CMOCKA])
 AC_ARG_WITH([lime], [AS_HELP_STRING([--with-lime=DIR], [use the c-lime installed in DIR for LIME records])],
             [], [with_lime=no])
 lime=built-in
+SHARED_LIBRARY=yes
 AS_IF([test "x$with_lime" != xno], [
     AS_IF([test "x$with_lime" != xyes], [CPPFLAGS="$CPPFLAGS -I$with_lime/include"; LDFLAGS="$LDFLAGS -L$with_lime/lib"])
     AC_SEARCH_LIBS([limeCreateReader], [lime], [], [AC_MSG_ERROR([c-lime is missing: no liblime in $with_lime/lib])])
     AC_DEFINE([HAVE_LIME], [1], [Whether c-lime handles the LIME records.])
-    lime="c-lime ($with_lime)"])
+    lime="c-lime ($with_lime)"
+    program_ldflags=$LDFLAGS
+    LDFLAGS="$LDFLAGS -shared -fPIC"
+    AC_CHECK_FUNC([limeCreateWriter], [], [SHARED_LIBRARY="no (it needs a c-lime that was compiled with -fPIC)"])
+    LDFLAGS=$program_ldflags])
+AC_SUBST([SHARED_LIBRARY])
 
 AC_ARG_WITH([simd], [AS_HELP_STRING([--with-simd=LIST],
             [CPU kernels to build, of avx512, avx2 and vec128 (NEON, SSE2); the widest that fits is chosen at run time])],
@@ -89,6 +95,7 @@ $PACKAGE_STRING
   CPU kernels   $SIMD
   CUDA          $cuda
   LIME records  $lime
+  libtorsion    $SHARED_LIBRARY
   Libraries     $LIBS
   Unit tests    $CMOCKA
   Prefix        $prefix
