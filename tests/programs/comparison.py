@@ -1,4 +1,4 @@
-"""Compares a result with a reference file, within the bounds that its kind allows. A difference is an AssertionError."""
+"""Compares a result with a reference file, within the bounds of its kind. A difference is an AssertionError."""
 
 import math
 import re
