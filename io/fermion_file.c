@@ -88,9 +88,10 @@ struct PropagatorFile {
     bool append;
     GaugeOrigin gauge;
 
-    Solution solution; /* the one in hand */
-    char inverter_info[RECORD_TEXT_SIZE];
-    int solves;
+    Solution queue[MAX_QUEUED_SOLVES]; /* the solves in hand */
+    char inverter_info[MAX_QUEUED_SOLVES][RECORD_TEXT_SIZE];
+    int queued, solves; /* the second counts those before too */
+    bool is_whole;
 
     BackgroundTask writer;
     bool failed;
@@ -137,12 +138,11 @@ static void add_format(LimeOutput *output, const Solution *s)
     lime_add_text(output, "etmc-propagator-format", MESSAGE_ENDS, text);
 }
 
-static void write_solution(void *argument)
+static void write_solution(PropagatorFile *file, int place)
 {
-    PropagatorFile *file = argument;
-    const Solution *s = &file->solution;
+    const Solution *s = &file->queue[place];
     LimeOutput *output = &file->output;
-    bool first = file->solves == 1;
+    bool first = place == 0 && file->solves == file->queued;
     if (first && file->append && file_exists(&file->grid, file->path))
         lime_keep_existing(output);
     if (s->header) {
@@ -150,7 +150,7 @@ static void write_solution(void *argument)
             lime_add_text(output, "propagator-type", MESSAGE_ENDS, "DiracFermion_Sink");
         if (first && !file->append)
             add_gauge_copies(output, &file->gauge);
-        lime_add_text(output, "inverter-info", MESSAGE_GOES_ON, file->inverter_info);
+        lime_add_text(output, "inverter-info", MESSAGE_GOES_ON, file->inverter_info[place]);
     }
     if (s->header || !s->multi_mass)
         add_format(output, s);
@@ -167,6 +167,13 @@ static void write_solution(void *argument)
     }
 }
 
+static void write_queue(void *argument)
+{
+    PropagatorFile *file = argument;
+    for (int place = 0; place < file->queued; place++)
+        write_solution(file, place);
+}
+
 static void attempt(PropagatorFile *file, void (*work)(void *))
 {
     file->failed = !error_catch(work, file, file->problem);
@@ -176,7 +183,7 @@ static void attempt(PropagatorFile *file, void (*work)(void *))
 
 static void run_writer(void *file)
 {
-    attempt(file, write_solution);
+    attempt(file, write_queue);
 }
 
 static void create_output(void *argument)
@@ -204,14 +211,25 @@ PropagatorFile *propagator_open(const Grid *grid, const char *path, bool append,
     return file;
 }
 
-void propagator_write(PropagatorFile *file, const Solution *solution)
+void propagator_write_several(PropagatorFile *file, const Solution *solutions, int count)
 {
     propagator_wait(file);
-    REQUIRE(!file->solution.last && (solution->flavours == 1 || solution->flavours == 2));
-    file->solution = *solution;
-    file->solves++;
-    describe_solve(file->inverter_info, solution);
+    REQUIRE(count >= 1 && count <= MAX_QUEUED_SOLVES);
+    for (int place = 0; place < count; place++) {
+        const Solution *solution = &solutions[place];
+        REQUIRE(!file->is_whole && (solution->flavours == 1 || solution->flavours == 2));
+        file->queue[place] = *solution;
+        file->is_whole = solution->last;
+        describe_solve(file->inverter_info[place], solution);
+    }
+    file->queued = count;
+    file->solves += count;
     background_start(&file->writer, &file->grid, run_writer, file);
+}
+
+void propagator_write(PropagatorFile *file, const Solution *solution)
+{
+    propagator_write_several(file, solution, 1);
 }
 
 void propagator_wait(PropagatorFile *file)
@@ -225,7 +243,7 @@ static void finish(void *argument)
 {
     PropagatorFile *file = argument;
     propagator_wait(file);
-    REQUIRE(file->solution.last);
+    REQUIRE(file->is_whole);
 }
 
 static void release(void *argument)

@@ -39,6 +39,10 @@ PropagatorFile *propagator_open(const Grid *grid, const char *path, bool append,
 /* Waits for the file's previous solve and starts to write this one. Values that are not finite are refused. */
 void propagator_write(PropagatorFile *file, const Solution *solution);
 
+/* The same for up to MAX_QUEUED_SOLVES solves, which are written one after the other without a wait between. */
+enum { MAX_QUEUED_SOLVES = 32 };
+void propagator_write_several(PropagatorFile *file, const Solution *solutions, int count);
+
 /* Waits until the borrowed fields are free. After a failure here or in propagator_write(), the temporary file is gone
  * and only propagator_close() or propagator_abandon() may follow. */
 void propagator_wait(PropagatorFile *file);
