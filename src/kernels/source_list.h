@@ -1,7 +1,15 @@
-/* The kernels that make sources. */
+/* The kernels that make and smear sources, and that of BiCGstab. Their arguments are in source_arguments.h. */
 #ifndef TORSION_KERNELS_SOURCE_LIST_H
 #define TORSION_KERNELS_SOURCE_LIST_H
 
-#define SOURCE_KERNELS(X)
+#define SOURCE_KERNELS(X)                                                                                              \
+    X(point_source)                                                                                                    \
+    X(polar_noise)                                                                                                     \
+    X(slab_transfer)                                                                                                   \
+    X(slab_planes)                                                                                                     \
+    X(slab_ape)                                                                                                        \
+    X(slab_stout)                                                                                                      \
+    X(slab_gaussian)                                                                                                   \
+    X(bicgstab_update)
 
 #endif
