@@ -184,6 +184,49 @@ static void check_sources(Reader *reader)
                      "ComputeReweightingFactor needs a Monomial block, and NoReweightingSamples above 0");
 }
 
+/* The names of propagator files tell doublets and multi-mass solves from the rest, and nothing else. */
+static void check_file_names(Reader *reader)
+{
+    const Settings *settings = &reader->draft.settings;
+    const SourceSettings *source = &settings->source;
+    bool is_noise = source->type != SOURCE_POINT && source->type != SOURCE_TIME_SLICE;
+    if (source->samples > 1 && !is_noise)
+        reader_warning(reader, reader_line(reader, &source->samples, 0),
+                       "NoSamples has no effect: all samples of this SourceType are the same, and have the same file");
+    const OperatorSettings *writer[2] = {NULL, NULL};
+    for (int i = 0; i < settings->operator_count; i++) {
+        const OperatorSettings *op = &settings->operators[i];
+        if (op->solver.choice == SOLVER_CGMMS) {
+            if (source->samples > 1 && is_noise && source->type != SOURCE_VOLUME)
+                reader_error(
+                    reader, op->line,
+                    "the files of Solver = cgmms tell samples apart only for SourceType = Volume, so NoSamples "
+                    "must be 1");
+        } else if (op->write_propagator && writer[op->doublet]) {
+            reader_error(reader, op->line,
+                         "this %s operator would write the same files as the %s operator of line %d: give each a run "
+                         "with a PropagatorFilename of its own, or set WritePropagator = no",
+                         operator_type_name(op->type), operator_type_name(writer[op->doublet]->type),
+                         writer[op->doublet]->line);
+        } else if (op->write_propagator) {
+            writer[op->doublet] = op;
+        }
+    }
+}
+
+static void check_smearing(Reader *reader)
+{
+    const Settings *settings = &reader->draft.settings;
+    SmearingSettings *smearing = &reader->draft.settings.smearing;
+    if (!reader_given(reader, &smearing->link_weight))
+        smearing->link_weight = smearing->link_type == LINKS_APE ? 0.5 : 0.1;
+    for (int i = 0; i < settings->operator_count && smearing->sinks; i++)
+        if (settings->operators[i].solver.choice == SOLVER_CGMMS)
+            reader_error(reader, reader_line(reader, &smearing->sinks, 0),
+                         "UseSinkSmearing cannot serve Solver = cgmms (line %d), whose results are not yet propagators",
+                         settings->operators[i].line);
+}
+
 static void check_configuration_loop(Reader *reader)
 {
     Settings *settings = &reader->draft.settings;
@@ -212,8 +255,11 @@ void check_settings(Reader *reader)
     for (int i = 0; i < settings->operator_count; i++)
         check_operator(reader, &settings->operators[i]);
     check_measurements(reader);
-    if (settings->program == PROGRAM_INVERT)
+    if (settings->program == PROGRAM_INVERT) {
         check_sources(reader);
+        check_file_names(reader);
+        check_smearing(reader);
+    }
     if (settings->program != PROGRAM_HMC)
         check_configuration_loop(reader);
     check_dynamics(reader);

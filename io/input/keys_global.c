@@ -5,6 +5,7 @@
 
 #define KEY(names, member, ...) STORED(Draft, names, settings.member, __VA_ARGS__)
 #define SOURCE(names, member, ...) KEY(names, source.member, __VA_ARGS__, .programs = FOR_INVERT)
+#define SMEARING(names, member, ...) KEY(names, smearing.member, __VA_ARGS__, .programs = FOR_INVERT)
 
 const Domain backend_choice = {VALUE_WORD,
                                WORDS(IS("auto", BACKEND_AUTO), IS("cpu", BACKEND_CPU), IS("cuda", BACKEND_CUDA))};
@@ -23,6 +24,9 @@ static const Domain source_type = {
 static const Domain read_source = {VALUE_WORD, WORDS(IS("yes", true), IS("no", false), IS("nobutsave", false))};
 static const Domain time_slice = {VALUE_INT, "a whole number", 0, INT_MAX, WORDS(IS("detect", TIME_SLICE_DETECT))};
 static const Domain index_range = {VALUE_INDICES, .description = "a, a-b or -b, with 0 <= a <= b <= 11"};
+static const Domain link_smearing = {VALUE_WORD, WORDS(IS("APE", LINKS_APE), IS("stout", LINKS_STOUT))};
+static const Domain smearing_weight = {VALUE_REAL, "a number from 0 to 10", .max = 10};
+static const Domain batch_size = {VALUE_INT, "a whole number from 1 to 32", .min = 1, .max = MAX_BATCH_SIZE};
 
 static const char sinks_only[] = "propagator files hold the solutions alone; use DiracFermion_Sink";
 static const Domain propagator_type = {VALUE_WORD, WORDS(IS("DiracFermion_Sink", 0), IS("gwc", 0), IS("cmi", 0),
@@ -102,6 +106,14 @@ const Key global_keys[] = {
     SOURCE("NoSamples", samples, positive_count, "1", "Samples per configuration and operator."),
     SOURCE("SplittedPropagator", split_propagator, yes_or_no, "yes", "One file for each index."),
     SOURCE("DisableSourceIOChecks", disable_io_checks, yes_or_no, "no", "Demand no checksum in fermion files."),
+    SMEARING("UseSourceSmearing", sources, yes_or_no, "no", "Gaussian smearing of the sources."),
+    SMEARING("UseSinkSmearing", sinks, yes_or_no, "no", "The same of the solutions."),
+    SMEARING("GaussAlpha", alpha, smearing_weight, "0.25", "Weight of each neighbour in a step of Gaussian smearing."),
+    SMEARING("GaussNoIterations", iterations, positive_count, "50", "Steps of Gaussian smearing."),
+    SMEARING("LinkSmearingType", link_type, link_smearing, "APE", "How the spatial links for it are smeared."),
+    SMEARING("LinkSmearingWeight", link_weight, smearing_weight, NULL,
+             "Weight of each staple; if omitted, 0.5 for APE and 0.1 for stout."),
+    SMEARING("LinkSmearingNoIterations", link_iterations, any_count, "20", "Steps of link smearing; 0 is none."),
     KEY("ComputeReweightingFactor", reweighting, yes_or_no, "no", "Estimate determinant ratios from the monomials.",
         .programs = FOR_INVERT),
     KEY("NoReweightingSamples", reweighting_samples, any_count, "0", "Samples of each reweighting factor.",
@@ -113,6 +125,8 @@ const Key global_keys[] = {
     KEY("NrYProcs", procs[2], any_count, "0", "The same along y.", .class = KEY_HINT),
     KEY("NrZProcs", procs[3], any_count, "0", "The same along z.", .class = KEY_HINT),
     KEY("OmpNumThreads", threads, any_count, "0", "Threads per rank; 0 leaves the choice open.", .class = KEY_HINT),
+    KEY("MaxBatchSize", max_batch, batch_size, "12", "Solves that are done together, if the memory allows.",
+        .class = KEY_HINT, .programs = FOR_INVERT),
 
     UNSUPPORTED("PropagatorType WritePropagatorFormat", "Files that hold the sources too.", .domain = &propagator_type,
                 .programs = FOR_INVERT),

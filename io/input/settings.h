@@ -15,6 +15,7 @@ enum {
     MAX_RATIONAL_DEGREE = 32,
     MAX_GUESS_HISTORY = 20,
     MAX_EXTRA_MASSES = 30,
+    MAX_BATCH_SIZE = 32,
     MAX_MULTIGRID_LEVELS = 4,
     MAX_INPUT_BYTES = 1 << 20,
     INPUT_NAME_SIZE = 64,
@@ -169,6 +170,18 @@ typedef struct {
     bool split_propagator;
 } SourceSettings;
 
+typedef enum { LINKS_APE, LINKS_STOUT } LinkSmearing;
+
+/* Gaussian smearing within time slices, on smeared spatial links. */
+typedef struct {
+    bool sources, sinks;
+    double alpha;
+    int iterations;
+    LinkSmearing link_type;
+    double link_weight; /* of each staple: APE's alpha, or the stout rho */
+    int link_iterations;
+} SmearingSettings;
+
 /* Starting values from the QUDA or the DDalphaAMG block, one for each level, the finest first. 0 = not given. */
 typedef struct {
     int level_count;
@@ -218,6 +231,8 @@ typedef struct {
     bool disable_io_checks;
 
     SourceSettings source;
+    SmearingSettings smearing;
+    int max_batch; /* solves */
     bool reweighting;
     int reweighting_samples;
 

@@ -50,7 +50,7 @@ static char *input_around(const Scope *scope, const char *statement)
     static const char frame[] = "AllowUnmatchedAction = yes; ComputeReweightingFactor = yes; NoReweightingSamples = 1\n"
                                 "kappa = 0.1; BeginMonomial DET; kappa = 0.1; Timescale = 0; EndMonomial\n"
                                 "BeginMonomial DET; kappa = 0.1; Timescale = 1; EndMonomial\n"
-                                "BeginOperator WILSON; kappa = 0.1; EndOperator\n";
+                                "BeginOperator WILSON; kappa = 0.1; WritePropagator = no; EndOperator\n";
     static const char *const prerequisites[][2] = {
         {"kappa", "0.1"}, {"kappa2", "0.2"}, {"csw", "1"}, {"HB_Solver", "cg"}, {"UseRectangleStaples", "yes"},
     };

@@ -1,0 +1,188 @@
+#include "invert/propagators.h"
+
+#include "base/log.h"
+#include "base/timer.h"
+#include "invert/source.h"
+#include "meas/measurement.h"
+#include "solver/bicgstab.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    Workplace *workplace;
+    const Series *series;
+    const Settings *settings;
+    Dirac d;
+    Fermion x, b; /* the first `count` members are active */
+    int count;
+    SolveLabel label[MAX_BATCH];
+    Outcome outcome[MAX_BATCH];
+    Members by_cg;
+} Batch;
+
+static bool is_multi_mass(const Batch *batch)
+{
+    return batch->series->op->solver.choice == SOLVER_CGMMS;
+}
+
+static void make_sources(Batch *batch)
+{
+    const SmearingSettings *smearing = &batch->settings->smearing;
+    bool doublet = batch->series->op->doublet;
+    timer_start("make_sources");
+    batch->d.flipped = 0;
+    for (int m = 0; m < batch->count; m++) {
+        Fermion source = fermion_member(batch->b, m), spare = fermion_member(batch->x, m);
+        bool is_second = batch->label[m].variant == 1;
+        /* A second variant comes from the first, which is made anew if it was in the batch before. */
+        Fermion first = !is_second ? source : m > 0 ? fermion_member(batch->b, m - 1) : spare;
+        if (!is_second || m == 0) {
+            Slices slices = source_make(batch->series, batch->label[m], first);
+            if (smearing->sources) {
+                timer_start("smear_source");
+                smear(&batch->workplace->source_smearer, smearing, &batch->d, first, slices);
+                timer_stop();
+            }
+        }
+        if (is_second)
+            COMBINE(source, {first, 1, .tau1 = doublet});
+        batch->d.flipped |= (Members)(is_second && !doublet) << m;
+    }
+    timer_stop();
+}
+
+/* (a, b) = (a + b, a - b) / sqrt(2) takes a doublet from the basis of the files to that of the operator, and back. */
+static void change_flavour_basis(Fermion doublet)
+{
+    for (int parity = 0; parity < 2; parity++) {
+        Fermion a = fermion_flavours(doublet, 2 * parity, 1), b = fermion_flavours(doublet, 2 * parity + 1, 1);
+        COMBINE(a, TERM(M_SQRT1_2, a), TERM(M_SQRT1_2, b));
+        COMBINE(b, TERM(1, a), TERM(-M_SQRT2, b));
+    }
+}
+
+/* (Q^2 + m^2) x = gamma5 b is M(m) y = b and M(-m) x = gamma5 y. These are solved as batches, which profit from
+ * even-odd preconditioning as a multi-shift solve cannot. Then the true residual of each member is checked, and
+ * improved if need be. */
+static void solve_squared(Batch *batch, Goal goal)
+{
+    double norms[MAX_BATCH];
+    fermion_norms(batch->b, norms);
+    Goal step = {INFINITY, false, goal.max_iterations, NULL};
+    for (int m = 0; m < batch->count; m++)
+        if (norms[m] > 0)
+            step.precision = fmin(step.precision, goal_target(goal, norms[m]) / 4);
+    Dirac adjoint = dirac_adjoint(batch->d);
+    Fermion y = fermion_like(batch->x);
+    Outcome first[MAX_BATCH], second[MAX_BATCH];
+    solve_whole(&batch->d, y, batch->b, step, first);
+    COMBINE(y, {y, 1, .gamma5 = true});
+    step.precision /= 9; /* Q enlarges this residual */
+    solve_whole(&adjoint, batch->x, y, step, second);
+    fermion_destroy(&y);
+    COMBINE(batch->b, {batch->b, 1, .gamma5 = true});
+    for (int m = 0; m < batch->count; m++) {
+        Outcome *outcome = &batch->outcome[m];
+        *outcome = first[m].converged ? outcome_after(first[m], second[m]) : first[m];
+        if (outcome->converged)
+            *outcome = outcome_after(*outcome, solve_whole_normal(&batch->d, fermion_member(batch->x, m),
+                                                                  fermion_member(batch->b, m), true, goal));
+    }
+}
+
+static void solve(Batch *batch)
+{
+    const OperatorSettings *op = batch->series->op;
+    Goal goal = operator_goal(batch->series->run, op);
+    if (op->doublet)
+        change_flavour_basis(batch->b);
+    batch->by_cg = batch->x.active;
+    if (is_multi_mass(batch))
+        solve_squared(batch, goal);
+    else if (op->solver.choice == SOLVER_BICGSTAB)
+        batch->by_cg = solve_whole_bicgstab(&batch->d, batch->x, batch->b, goal, batch->outcome);
+    else
+        solve_whole(&batch->d, batch->x, batch->b, goal, batch->outcome);
+    if (op->doublet)
+        change_flavour_basis(batch->x);
+}
+
+static void report(const Batch *batch, double seconds)
+{
+    const Series *series = batch->series;
+    for (int m = 0; m < batch->count; m++) {
+        Outcome outcome = batch->outcome[m];
+        log_line(1, "# Inversion done in %d iterations, squared residue = %e!",
+                 outcome.converged ? outcome.iterations : -1, outcome.residual);
+        log_line(1, "# Inversion done in %1.2e sec. ", seconds / batch->count);
+        if (outcome.converged)
+            continue;
+        char message[ERROR_MESSAGE_SIZE];
+        char *path = series_result_path(series, batch->label[m]), *cause = outcome_failure(outcome);
+        snprintf(message, sizeof message, "%s, operator %s (line %d): %s", path, operator_type_name(series->op->type),
+                 series->op->line, cause);
+        free(cause);
+        free(path);
+        fail("%s", message);
+    }
+}
+
+static void smear_sinks(Batch *batch)
+{
+    timer_start("smear_sinks");
+    for (int m = 0; m < batch->count; m++)
+        smear(&batch->workplace->sink_smearer, &batch->settings->smearing, &batch->d, fermion_member(batch->x, m),
+              (Slices){0, batch->settings->extents[0]});
+    timer_stop();
+}
+
+static void write_solutions(Batch *batch)
+{
+    const OperatorSettings *op = batch->series->op;
+    double two_kappa = 2 * op->kappa, mu = op->doublet ? 0 : batch->d.twist / two_kappa;
+    Solution solutions[MAX_BATCH];
+    for (int m = 0; m < batch->count; m++)
+        solutions[m] = (Solution){.flavours = batch->d.flavours,
+                                  .bits = op->propagator_bits,
+                                  .header = batch->label[m].has_header,
+                                  .last = batch->label[m].ends_file,
+                                  .solver = has_member(batch->by_cg, m) ? "CG" : "BiCGstab",
+                                  .iterations = batch->outcome[m].iterations,
+                                  .residual_squared = batch->outcome[m].residual,
+                                  .kappa = op->kappa,
+                                  .mu = has_member(batch->d.flipped, m) ? -mu : mu,
+                                  .multi_mass = is_multi_mass(batch),
+                                  .lowest_mu = op->mu / two_kappa};
+    output_write(&batch->workplace->output, batch->x, is_multi_mass(batch) ? two_kappa * two_kappa : two_kappa,
+                 solutions);
+}
+
+void compute_propagators(Workplace *workplace, const Series *series, const GaugeOrigin *origin, int batch_size)
+{
+    const OperatorSettings *op = series->op;
+    Batch batch = {workplace, series, &series->run->settings, .d = operator_dirac(series->run, op)};
+    if (series->mass > 0)
+        batch.d.twist = op->extra_masses.values[series->mass - 1];
+    batch.x = fermion_create(series->run->lattice, DOUBLE, 2 * batch.d.flavours, batch_size);
+    batch.b = fermion_like(batch.x);
+    for (int64_t done = 0, total = series_length(batch.settings, op); done < total; done += batch.count) {
+        batch.count = total - done < batch_size ? (int)(total - done) : batch_size;
+        batch.x.active = batch.b.active = first_members(batch.count);
+        for (int m = 0; m < batch.count; m++)
+            batch.label[m] = series_solve(series, done + m);
+        make_sources(&batch);
+        if (op->write_propagator)
+            output_prepare(&workplace->output, series, origin, batch.label, batch.count);
+        timer_start("solve");
+        solve(&batch);
+        report(&batch, timer_stop());
+        if (op->write_propagator && batch.settings->smearing.sinks)
+            smear_sinks(&batch);
+        if (op->write_propagator)
+            write_solutions(&batch);
+    }
+    fermion_destroy(&batch.b);
+    fermion_destroy(&batch.x);
+}

@@ -1,0 +1,127 @@
+/* A sample is w = S(eta) - |eta|^2, with S the monomial's action and eta Gaussian noise in place of its pseudofermion.
+ * For the ratio of two even-odd operators, the difference of their trace-log actions is added. */
+#include "invert/reweighting.h"
+
+#include "base/timer.h"
+#include "dirac/terms.h"
+#include "io/text_file.h"
+#include "lattice/arrays.h"
+#include "monomials/kind.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_doublet_ratio(const MonomialSettings *s)
+{
+    return s->type == MONOMIAL_NDDETRATIO || s->type == MONOMIAL_NDCLOVERDETRATIO;
+}
+
+static Dirac second_operator(const Monomial *m)
+{
+    const MonomialSettings *s = m->settings;
+    Dirac d = monomial_operator(m);
+    d.kappa = s->kappa2;
+    d.twist = s->doublet ? s->mubar2 : s->mu2;
+    d.mixing = s->epsbar2;
+    return d;
+}
+
+static double trace_log_difference(const Monomial *m)
+{
+    const MonomialSettings *s = m->settings;
+    bool has_one = s->type == MONOMIAL_NDDETRATIO
+                       ? s->kappa != s->kappa2
+                       : s->type == MONOMIAL_NDCLOVERDETRATIO || (s->type == MONOMIAL_DETRATIO && s->even_odd);
+    if (!has_one)
+        return 0;
+    Dirac first = monomial_operator(m), second = second_operator(m);
+    return clover_log_determinant(&second) - clover_log_determinant(&first);
+}
+
+/* Re eta^dag Qhat_2 Qhat_1^-1 eta */
+static double doublet_ratio_action(Monomial *m)
+{
+    Dirac first = monomial_operator(m), second = second_operator(m);
+    Fermion x = fermion_like(m->phi);
+    monomial_check(m, FOR_ENERGY,
+                   solve_schur(&first, x, m->phi, monomial_goal(m, FOR_ENERGY, m->settings->solver), NULL));
+    dirac_schur(&second, x, x);
+    double action = creal(fermion_product(m->phi, x));
+    fermion_destroy(&x);
+    return action;
+}
+
+double reweighting_sample(const Settings *settings, const MonomialSettings *monomial, Gauge *gauge,
+                          RandomStream *stream, int number)
+{
+    MonomialSettings s = *monomial;
+    if (s.type == MONOMIAL_GAUGE)
+        return 0;
+    if (s.type == MONOMIAL_CLOVERDETRATIORW) /* the same action, but for the clover term that `s` keeps */
+        s.type = MONOMIAL_DETRATIO;
+    Monomial m = is_doublet_ratio(&s) ? (Monomial){.run = settings, .settings = &s, .gauge = gauge}
+                                      : monomial_create(settings, &s, gauge);
+    m.trajectory = number;
+    m.phi = fermion_create(gauge->lattice, DOUBLE, s.doublet || !s.even_odd ? 2 : 1, 1);
+    fermion_draw(m.phi, !s.even_odd, stream);
+    m.start_action = fermion_norm(m.phi);
+    double w = is_doublet_ratio(&s) ? doublet_ratio_action(&m) - m.start_action : monomial_action_change(&m);
+    monomial_release(&m);
+    return w + trace_log_difference(&m);
+}
+
+typedef struct {
+    const Run *run;
+    int number;
+    RandomStream *stream;
+    double *w; /* [sample][monomial] */
+} Samples;
+
+static void draw_samples(void *argument)
+{
+    const Samples *samples = argument;
+    const Run *run = samples->run;
+    const Settings *s = &run->settings;
+    double *w = samples->w;
+    for (int sample = 0; sample < s->reweighting_samples; sample++) {
+        for (int n = 0; n < s->monomial_count; n++)
+            *w++ = reweighting_sample(s, &s->monomials[n], run->gauge, samples->stream, samples->number);
+        for (int n = 0; n < s->monomial_count; n++) /* tmLQCD draws a half field for each trace-log term */
+            if (s->monomials[n].trace_log)
+                random_skip(samples->stream, 12 * run->lattice->grid.global_volume);
+    }
+}
+
+static void write_samples(const Run *run, const char *path, const double *w)
+{
+    const Settings *s = &run->settings;
+    char *text = NULL;
+    size_t length = 0;
+    FILE *lines = open_memstream(&text, &length);
+    for (int n = 0; n < s->monomial_count; n++) {
+        const MonomialSettings *m = &s->monomials[n];
+        for (int sample = 0; sample < s->reweighting_samples; sample++)
+            fprintf(lines, "%.2d %.5d %.12f %.12f %.12f %.12f %.12e\n", m->number, sample, m->kappa, m->kappa2, m->mu,
+                    m->mu2, w[(size_t)sample * s->monomial_count + n]);
+    }
+    fclose(lines);
+    text_file_replace(&run->lattice->grid, path, "%s", text);
+    free(text);
+}
+
+void write_reweighting_factors(const Run *run, int number, RandomStream *stream)
+{
+    const Settings *s = &run->settings;
+    char path[64], message[ERROR_MESSAGE_SIZE];
+    snprintf(path, sizeof path, "reweighting_factor.data.%05d", number);
+    timer_start("reweighting_factors");
+    Samples samples = {run, number, stream, checked_calloc(s->reweighting_samples, s->monomial_count * sizeof(double))};
+    bool drawn = error_catch(draw_samples, &samples, message);
+    if (drawn)
+        write_samples(run, path, samples.w);
+    free(samples.w);
+    if (!drawn)
+        fail("%s is not written: %s", path, message);
+    gauge_drop_derived(run->gauge);
+    timer_stop();
+}

@@ -1,0 +1,165 @@
+#include "invert/series.h"
+
+#include "io/text_file.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static bool has_indices(const SourceSettings *source)
+{
+    return source->type == SOURCE_POINT || source->type == SOURCE_TIME_SLICE;
+}
+
+bool source_is_read(const SourceSettings *source)
+{
+    return source->read && (has_indices(source) || source->type == SOURCE_VOLUME);
+}
+
+static IndexRange indices(const SourceSettings *source)
+{
+    return has_indices(source) ? source->indices : (IndexRange){0, 0};
+}
+
+/* Further samples of a source without noise would only repeat the first, and replace its files. */
+static int samples(const SourceSettings *source)
+{
+    return has_indices(source) ? 1 : source->samples;
+}
+
+static int variants(const SourceSettings *source, const OperatorSettings *op)
+{
+    bool fills_both_flavours = source->type == SOURCE_VOLUME && !source->read;
+    return (op->doublet ? !fills_both_flavours : op->add_down_propagator) ? 2 : 1;
+}
+
+static int solves_per_sample(const SourceSettings *source, const OperatorSettings *op)
+{
+    return (indices(source).last - indices(source).first + 1) * variants(source, op);
+}
+
+int64_t series_length(const Settings *settings, const OperatorSettings *op)
+{
+    return (int64_t)samples(&settings->source) * solves_per_sample(&settings->source, op);
+}
+
+SolveLabel series_solve(const Series *series, int64_t number)
+{
+    const SourceSettings *source = &series->run->settings.source;
+    int per_sample = solves_per_sample(source, series->op), per_index = variants(source, series->op);
+    int sample = (int)(number / per_sample), place = (int)(number % per_sample);
+    int per_file = source->split_propagator ? per_index : per_sample;
+    return (SolveLabel){.sample = sample,
+                        .slice = series->slices[sample],
+                        .index = indices(source).first + place / per_index,
+                        .variant = place % per_index,
+                        .has_header = place % per_file < per_index,
+                        .ends_file = (place + 1) % per_file == 0};
+}
+
+static int slice_digits(const Series *series)
+{
+    return series->run->settings.extents[0] > 99 ? 3 : 2;
+}
+
+char *series_source_path(const Series *series, SolveLabel solve)
+{
+    const SourceSettings *source = &series->run->settings.source;
+    const char *stem = source->source_stem;
+    int n = series->configuration;
+    if (has_indices(source))
+        return format_string("%s.%04d.%0*d.%02d", stem, n, slice_digits(series), solve.slice, solve.index);
+    if (source->type == SOURCE_VOLUME)
+        return format_string("%s.%04d.%05d", stem, n, solve.sample);
+    return format_string("%s.%04d.%05d.%02d.inverted", stem, n, solve.sample, solve.slice);
+}
+
+static char *multi_mass_path(const Series *series, SolveLabel solve)
+{
+    const SourceSettings *source = &series->run->settings.source;
+    const char *stem = source->propagator_stem;
+    int op = (int)(series->op - series->run->settings.operators), n = series->configuration, mass = series->mass;
+    int digits = has_indices(source) ? slice_digits(series) : 2;
+    if (source->type == SOURCE_VOLUME)
+        return format_string("%s.%02d.%04d.%05d.cgmms.%02d.0", stem, op, n, solve.sample, mass);
+    if (source->split_propagator)
+        return format_string("%s.%02d.%04d.%0*d.%02d.cgmms.%02d.inverted", stem, op, n, digits, solve.slice,
+                             solve.index, mass);
+    return format_string("%s.%02d.%04d.%0*d.cgmms.%02d.inverted", stem, op, n, digits, solve.slice, mass);
+}
+
+char *series_result_path(const Series *series, SolveLabel solve)
+{
+    const SourceSettings *source = &series->run->settings.source;
+    const char *stem = source->propagator_stem, *ending = series->op->doublet ? "hinverted" : "inverted";
+    int n = series->configuration;
+    if (series->op->solver.choice == SOLVER_CGMMS)
+        return multi_mass_path(series, solve);
+    if (source->type == SOURCE_VOLUME)
+        return format_string("%s.%04d.%05d.%s", stem, n, solve.sample, ending);
+    if (!has_indices(source))
+        return format_string("%s.%04d.%05d.%02d.%s", stem, n, solve.sample, solve.slice, ending);
+    if (source->split_propagator)
+        return format_string("%s.%04d.%0*d.%02d.%s", stem, n, slice_digits(series), solve.slice, solve.index, ending);
+    return format_string("%s.%04d.%0*d.%s", stem, n, slice_digits(series), solve.slice, ending);
+}
+
+/* A sequential propagator never replaces the forward one that it comes from, however the two stems are spelt. */
+bool series_appends(const Series *series, SolveLabel solve)
+{
+    const SourceSettings *source = &series->run->settings.source;
+    if (!source->split_propagator || source->type != SOURCE_GEN_PION_TIME_SLICE)
+        return !source->split_propagator;
+    char *forward = series_source_path(series, solve), *sequential = series_result_path(series, solve);
+    const Grid *grid = &series->run->lattice->grid;
+    struct stat a, b;
+    double same = grid->rank == 0 && stat(forward, &a) == 0 && stat(sequential, &b) == 0 && a.st_dev == b.st_dev &&
+                  a.st_ino == b.st_ino;
+    grid_max(grid, &same, 1);
+    free(sequential);
+    free(forward);
+    return same != 0;
+}
+
+/* The first slice for which series_source_path() exists, or TIME_SLICE_DETECT. */
+static int first_stored_slice(const Series *series, SolveLabel solve)
+{
+    for (solve.slice = 0; solve.slice < series->run->settings.extents[0]; solve.slice++) {
+        char *path = series_source_path(series, solve);
+        bool exists = file_exists(&series->run->lattice->grid, path);
+        free(path);
+        if (exists)
+            return solve.slice;
+    }
+    return TIME_SLICE_DETECT;
+}
+
+static int detect_slice(const Series *series, int sample, RandomStream *stream)
+{
+    const Settings *s = &series->run->settings;
+    SolveLabel first = {.sample = sample, .index = indices(&s->source).first};
+    if (s->source.type == SOURCE_VOLUME || (has_indices(&s->source) && !s->source.read))
+        return 0;
+    bool is_noise = s->source.type == SOURCE_PION_TIME_SLICE;
+    int slice = is_noise && s->source.split_propagator ? TIME_SLICE_DETECT : first_stored_slice(series, first);
+    if (slice == TIME_SLICE_DETECT && !is_noise)
+        fail("SourceTimeSlice = detect: there is no file %s, nor one for a later slice",
+             series_source_path(series, first));
+    return slice == TIME_SLICE_DETECT ? random_slice(stream, s->extents[0]) : slice;
+}
+
+Series series_create(const Run *run, const OperatorSettings *op, const Configuration *configuration)
+{
+    const SourceSettings *source = &run->settings.source;
+    Series series = {run, op, configuration->number, .slices = checked_calloc(samples(source), sizeof(int))};
+    for (int sample = 0; sample < samples(source); sample++)
+        series.slices[sample] = source->time_slice == TIME_SLICE_DETECT
+                                    ? detect_slice(&series, sample, configuration->slices)
+                                    : source->time_slice;
+    return series;
+}
+
+void series_destroy(Series *series)
+{
+    free(series->slices);
+    *series = (Series){0};
+}

@@ -1,0 +1,38 @@
+/* The solves of one operator with one mass on one configuration: their order, and the names of their files. */
+#ifndef TORSION_INVERT_SERIES_H
+#define TORSION_INVERT_SERIES_H
+
+#include "meas/configurations.h"
+
+typedef struct {
+    const Run *run;
+    const OperatorSettings *op;
+    int configuration;
+    int *slices; /* t0 of each sample */
+    int mass;    /* with Solver = cgmms: 0 for 2KappaMu, and from 1 for the extra masses */
+} Series;
+
+/* The second variant of a source has the opposite twisted mass, or lies in the other flavour of a doublet. */
+typedef struct {
+    int sample, slice, index, variant;
+    bool has_header, ends_file;
+} SolveLabel;
+
+/* Collective. Finds or draws the slices. */
+Series series_create(const Run *run, const OperatorSettings *op, const Configuration *configuration);
+void series_destroy(Series *series);
+
+/* Solves go by sample, then index, then variant. */
+int64_t series_length(const Settings *settings, const OperatorSettings *op);
+SolveLabel series_solve(const Series *series, int64_t number);
+
+bool source_is_read(const SourceSettings *source);
+
+/* For free(): the file that a source is read or made from, and the one that a solve goes to. */
+char *series_source_path(const Series *series, SolveLabel solve);
+char *series_result_path(const Series *series, SolveLabel solve);
+
+/* Collective. Whether the solves are added to what that file holds already. */
+bool series_appends(const Series *series, SolveLabel solve);
+
+#endif
