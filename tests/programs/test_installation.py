@@ -1,0 +1,98 @@
+"""make install and make dist, and the example program built against the installed library."""
+
+import shlex
+import shutil
+import subprocess
+import tarfile
+
+import comparison
+from harness import REFERENCE, SOURCE, ProgramTest, build_dir, environment, launcher
+
+POINT_SOURCE = """
+L = 4
+T = 8
+GaugeConfigInputFile = cube
+InitialStoreCounter = 12
+ThetaT = 1
+Indices = 0-11
+BeginOperator CLOVER
+  Kappa = 0.135
+  2KappaMu = 0.03
+  CSW = 1.2
+  SolverPrecision = 1e-22
+  PropagatorPrecision = 64
+EndOperator
+"""
+
+
+class Installation(ProgramTest):
+    def shell(self, *command: object, status: int = 0, **env: str) -> subprocess.CompletedProcess[str]:
+        words = [str(word) for word in command]
+        done = subprocess.run(words, cwd=self.work, env=environment(env), capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, status, done.stdout[-1500:] + done.stderr[-3000:])
+        return done
+
+    def make(self, *arguments: str) -> None:
+        """Rebuilds nothing, since other tests are running the programs."""
+        self.shell("make", "-C", build_dir(), "--old-file=all", "--old-file=Makefile", *arguments, MAKEFLAGS="")
+
+    def install(self, *arguments: str) -> None:
+        if not (build_dir() / "libtorsion.so.0").exists():
+            self.skipTest("this build has no libtorsion")
+        self.make("install", *arguments)
+
+    def test_uninstall_removes_what_install_put_into_destdir(self):
+        places = [f"DESTDIR={self.work}", "prefix=/opt/t"]
+        self.install(*places)
+        files = {path.relative_to(self.work / "opt/t").as_posix() for path in self.work.rglob("*") if path.is_file()}
+        self.assertLessEqual({"bin/hmc_tm", "bin/offline_measurement", "include/torsion.h", "lib/libtorsion.so"}, files)
+        self.assertNotIn("bin/tile", files)
+        self.assertIn("libdir=/opt/t/lib\n", self.read("opt/t/lib/pkgconfig/torsion.pc"))
+        symbols = self.shell("nm", "-D", "--defined-only", "-j", "opt/t/lib/libtorsion.so").stdout.split()
+        self.assertIn("torsion_solve", symbols)
+        self.assertEqual([name for name in symbols if not name.startswith("torsion_")], [])
+        self.make("uninstall", *places)
+        self.assertEqual([path for path in self.work.rglob("*") if not path.is_dir()], [])
+
+    def correlator_by_invert(self) -> list[float]:
+        self.write("input", POINT_SOURCE)
+        self.run_program("invert", "-f", "input")
+        correlator = [0.0] * 8
+        for path in self.work.glob("*.inverted"):
+            field = comparison.reals_of(dict(comparison.lime_records(path))["scidac-binary-data"], 64)
+            for place, value in enumerate(field):
+                correlator[8 * place // len(field)] += value**2
+        return correlator
+
+    def test_the_example_agrees_with_invert(self):
+        self.install(f"prefix={self.work}")
+        flags = self.shell("pkg-config", "--cflags", "--libs", "torsion", PKG_CONFIG_PATH=f"{self.work}/lib/pkgconfig")
+        build_flags = self.shell("make", "-sC", build_dir(), "--eval=flags:; @echo $(CFLAGS)", "flags", MAKEFLAGS="")
+        compiler = ["mpicc", "-std=c99", "-Wall", "-Wextra", "-Werror", *shlex.split(build_flags.stdout)]
+        self.shell(*compiler, SOURCE / "doc/pion.c", *shlex.split(flags.stdout), f"-Wl,-rpath,{self.work}/lib", "-opion")
+        shutil.copy(REFERENCE / "conf" / "cube.0012", self.work)
+
+        failed = self.shell("./pion", "cube.0012", 6, 8, 0.135, 0.03, 1.2, status=1)
+        self.assertRegex(failed.stderr, "^pion: cube.0012")
+        self.assertEqual(failed.stdout, "")
+        expected = self.correlator_by_invert()
+        for ranks in (1, 2):
+            lines = self.shell(*launcher(ranks), "./pion", "cube.0012", 4, 8, 0.135, 0.03, 1.2).stdout.splitlines()
+            for line, want in zip(lines, expected, strict=True):
+                self.assertAlmostEqual(float(line.split()[1]) / want, 1, delta=1e-8)
+
+    def test_the_tarball_needs_neither_git_nor_autoconf(self):
+        if not (SOURCE / ".git").exists():
+            self.skipTest("not a git checkout")
+        self.shell("make", "-f", build_dir() / "Makefile", "dist", f"srcdir={SOURCE}", MAKEFLAGS="")
+        (tarball,) = self.work.glob("torsion-*.tar.gz")
+        with tarfile.open(tarball) as archive:
+            self.assertEqual([name for name in archive.getnames() if "/.git/" in name], [])
+        self.shell("tar", "-xf", tarball)
+        source = self.work / tarball.name.removesuffix(".tar.gz")
+        self.shell(source / "configure", "--without-cuda")
+        self.shell("make", "obj/src/base/version.o", MAKEFLAGS="")
+        self.assertIn((source / "COMMIT").read_text().strip(), self.read("commit.h"))
+        plan = self.shell("make", "--dry-run", "all", MAKEFLAGS="").stdout
+        self.assertIn("-o offline_measurement", plan)
+        self.assertNotRegex(plan, "autoconf|autoreconf")

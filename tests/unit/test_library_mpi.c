@@ -1,0 +1,252 @@
+/* The calls of libtorsion, as a contraction code makes them: results, errors, silence, and nothing left behind. */
+#include "library/handle.h"
+#include "tests/support/unit.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const torsion_setup cube = {.extents = {8, 4, 4, 4}, .backend = TORSION_CPU};
+static const torsion_operator light = {.kappa = 0.13, .csw = 1.2, .mu = 0.05, .theta = {1}};
+static const torsion_goal goal = {1e-24, 2000};
+
+#define assert_ok(call) assert_string_equal((call) == TORSION_OK ? "" : torsion_error(), "")
+
+static void assert_error(torsion_status got, torsion_status want, const char *words)
+{
+    if (got != want || !strstr(torsion_error(), words))
+        fail_test("status %d with \"%s\", in place of %d with \"%s\"", got, torsion_error(), want, words);
+}
+
+static torsion_handle *start_with_links(MPI_Comm comm)
+{
+    torsion_handle *handle = NULL;
+    assert_ok(torsion_start(comm, &cube, &handle));
+    assert_ok(torsion_load_links(handle, REFERENCE("conf/cube.0012")));
+    return handle;
+}
+
+static size_t reals_of(const torsion_handle *handle, int fields)
+{
+    return (size_t)fields * TORSION_SPINOR_REALS * torsion_local_box(handle).sites;
+}
+
+static double *noise(const torsion_handle *handle, int fields)
+{
+    double *array = checked_calloc(reals_of(handle, fields), sizeof *array);
+    srand48(1 + handle->lattice->grid.rank);
+    for (size_t k = 0; k < reals_of(handle, fields); k++)
+        array[k] = drand48() - 0.5;
+    return array;
+}
+
+static void assert_same(const double *a, const double *b, size_t count, double bound)
+{
+    for (size_t k = 0; k < count; k++)
+        assert_close(a[k], b[k], bound);
+}
+
+static void assert_has_the_cube(torsion_handle *handle)
+{
+    double plaquette = 0;
+    assert_ok(torsion_plaquette(handle, &plaquette));
+    assert_close(plaquette, 0.576591399267, 1e-12);
+}
+
+/* Thirteen sources make two batches of unequal size. */
+static void a_batch_equals_single_solves(void **state)
+{
+    enum { COUNT = 13 };
+    torsion_handle *handle = *state = start_with_links(MPI_COMM_WORLD);
+    double *eta = noise(handle, COUNT), *psi = noise(handle, COUNT);
+    torsion_outcome outcomes[COUNT];
+    assert_ok(torsion_solve(handle, &light, goal, COUNT, eta, psi, outcomes));
+    for (int k = 0; k < COUNT; k += 6) {
+        double *field = eta + reals_of(handle, k);
+        assert_true(outcomes[k].converged && outcomes[k].iterations > 10 && outcomes[k].residual < 1e-20);
+        assert_ok(torsion_solve(handle, &light, goal, 1, field, field, NULL));
+        assert_same(field, psi + reals_of(handle, k), reals_of(handle, 1), 1e-10);
+    }
+    free(eta);
+    free(psi);
+}
+
+/* With mu = 0, (M - epsilon tau1) psi = (eta, eta) has equal flavours, of an operator with another kappa. */
+static void a_doublet_reduces_to_single_flavours(void **state)
+{
+    torsion_handle *handle = *state = start_with_links(MPI_COMM_WORLD);
+    size_t reals = reals_of(handle, 1);
+    double *pair = noise(handle, 2), *single = noise(handle, 2);
+    torsion_operator doublet = light, down = light;
+    doublet.doublet = 1;
+    down.mu = -light.mu;
+    assert_ok(torsion_solve(handle, &doublet, goal, 1, pair, pair, NULL));
+    assert_ok(torsion_solve(handle, &light, goal, 1, single, single, NULL));
+    assert_ok(torsion_solve(handle, &down, goal, 1, single + reals, single + reals, NULL));
+    assert_same(pair, single, 2 * reals, 1e-10);
+
+    memcpy(pair + reals, memcpy(pair, single, reals * sizeof *pair), reals * sizeof *pair);
+    doublet = (torsion_operator){.kappa = 0.1, .csw = 1, .epsilon = 0.2, .doublet = 1};
+    assert_ok(torsion_solve(handle, &doublet, goal, 1, pair, pair, NULL));
+    assert_ok(torsion_solve(handle, &(torsion_operator){.kappa = 0.1 / 0.8, .csw = 1}, goal, 1, single, single, NULL));
+    assert_same(pair + reals, single, reals, 1e-10);
+    free(pair);
+    free(single);
+}
+
+static void links_pass_through_arrays_and_survive_errors(void **state)
+{
+    torsion_handle *handle = start_with_links(MPI_COMM_WORLD);
+    double *links = noise(handle, 3), *junk = noise(handle, 3);
+    assert_ok(torsion_get_links(handle, links));
+    torsion_finish(handle);
+    assert_ok(torsion_start(MPI_COMM_WORLD, &cube, &handle));
+    *state = handle;
+    assert_error(torsion_get_links(handle, junk), TORSION_BAD_ARGUMENT, "no links yet");
+    assert_ok(torsion_set_links(handle, links));
+    assert_has_the_cube(handle);
+
+    assert_error(torsion_set_links(handle, junk), TORSION_BAD_ARGUMENT, "not in SU(3)");
+    links[5] = NAN;
+    assert_error(torsion_set_links(handle, links), TORSION_BAD_ARGUMENT, "not in SU(3)");
+    assert_error(torsion_set_links(handle, NULL), TORSION_BAD_ARGUMENT, "NULL");
+    assert_error(torsion_load_links(handle, "no-such-file"), TORSION_FAILED, "no-such-file");
+    assert_error(torsion_load_links(handle, REFERENCE("conf/uneq.0007")), TORSION_FAILED, "uneq.0007");
+    assert_has_the_cube(handle);
+    assert_string_equal(torsion_error(), "");
+    free(links);
+    free(junk);
+}
+
+static void ranks_may_work_on_their_own(void **state)
+{
+    *state = start_with_links(MPI_COMM_SELF);
+    assert_int_equal(torsion_local_box(*state).sites, 8 * 4 * 4 * 4);
+    assert_has_the_cube(*state);
+}
+
+static void bad_starts_are_refused(void **state)
+{
+    torsion_handle *handle = NULL;
+    assert_error(torsion_start(MPI_COMM_NULL, &cube, &handle), TORSION_BAD_ARGUMENT, "MPI_COMM_NULL");
+    assert_error(torsion_start(MPI_COMM_WORLD, NULL, &handle), TORSION_BAD_ARGUMENT, "set-up");
+    assert_error(torsion_start(MPI_COMM_WORLD, &(torsion_setup){.extents = {8, 4, 5, 4}}, &handle), TORSION_FAILED,
+                 "even");
+    assert_error(torsion_start(MPI_COMM_WORLD, &(torsion_setup){.backend = 7}, &handle), TORSION_BAD_ARGUMENT,
+                 "back end");
+    assert_error(torsion_load_links(handle, "conf"), TORSION_BAD_ARGUMENT, "handle");
+    *state = start_with_links(MPI_COMM_WORLD);
+    assert_error(torsion_start(MPI_COMM_WORLD, &cube, &handle), TORSION_BAD_ARGUMENT, "one handle");
+    assert_null(handle);
+}
+
+static void bad_solves(torsion_handle *handle)
+{
+    const Grid *grid = &handle->lattice->grid;
+    double *eta = noise(handle, 2), *psi = noise(handle, 2);
+    torsion_outcome outcomes[2];
+    assert_error(torsion_solve(handle, &light, goal, 0, eta, psi, NULL), TORSION_BAD_ARGUMENT, "count");
+    assert_error(torsion_solve(handle, &light, (torsion_goal){0}, 1, eta, psi, NULL), TORSION_BAD_ARGUMENT, "goal");
+    assert_error(torsion_solve(handle, &(torsion_operator){0}, goal, 1, eta, psi, NULL), TORSION_BAD_ARGUMENT, "kappa");
+    assert_error(torsion_solve(handle, &light, goal, 1, grid->rank == grid->size - 1 ? NULL : eta, psi, NULL),
+                 TORSION_BAD_ARGUMENT, "NULL");
+    if (grid->size > 1)
+        assert_error(torsion_solve(handle, &light, goal, 1 + grid->rank % 2, eta, psi, NULL), TORSION_BAD_ARGUMENT,
+                     "ranks differ");
+    assert_error(torsion_solve(handle, &light, (torsion_goal){1e-20, 3}, 2, eta, psi, outcomes), TORSION_NOT_CONVERGED,
+                 "source 0");
+    assert_true(!outcomes[1].converged && outcomes[1].iterations == 3);
+    eta[reals_of(handle, 1)] = NAN;
+    assert_error(torsion_solve(handle, &light, goal, 2, eta, psi, outcomes), TORSION_NOT_CONVERGED, "source 1");
+    assert_true(outcomes[0].converged && !outcomes[1].converged);
+    free(eta);
+    free(psi);
+}
+
+static void *(*true_allocate)(size_t bytes, MemoryKind kind);
+static void (*true_release)(void *memory, MemoryKind kind);
+static int allocations_left, blocks_held;
+
+static void *scarce_allocate(size_t bytes, MemoryKind kind)
+{
+    if (allocations_left-- <= 0)
+        return NULL;
+    blocks_held++;
+    return true_allocate(bytes, kind);
+}
+
+static void counted_release(void *memory, MemoryKind kind)
+{
+    blocks_held--;
+    true_release(memory, kind);
+}
+
+/* Returns how many blocks of the back end torsion_finish() gives back beyond those that the solve took. */
+static int finish_after_solve(int allocations, torsion_status expected)
+{
+    torsion_handle *handle = start_with_links(MPI_COMM_SELF);
+    Backend *backend = &handle->lattice->backend;
+    true_allocate = backend->allocate;
+    true_release = backend->release;
+    backend->allocate = scarce_allocate;
+    backend->release = counted_release;
+    allocations_left = allocations;
+    blocks_held = 0;
+    double *field = noise(handle, 1);
+    assert_error(torsion_solve(handle, &light, goal, 1, field, field, NULL), expected,
+                 expected == TORSION_OK ? "" : "out of memory");
+    free(field);
+    torsion_finish(handle);
+    return -blocks_held;
+}
+
+static void all_is_released_after_running_out_of_memory(void **state)
+{
+    (void)state;
+    int held_before = finish_after_solve(1000, TORSION_OK);
+    for (int allocations = 0; allocations < 12; allocations++)
+        assert_int_equal(finish_after_solve(allocations, TORSION_FAILED), held_before);
+}
+
+static void errors_are_returned_in_silence(void **state)
+{
+    FILE *trap = tmpfile();
+    int out = dup(STDOUT_FILENO);
+    fflush(stdout);
+    dup2(fileno(trap), STDOUT_FILENO);
+    *state = start_with_links(MPI_COMM_WORLD);
+    bad_solves(*state);
+    fflush(stdout);
+    dup2(out, STDOUT_FILENO);
+    close(out);
+    assert_int_equal(lseek(fileno(trap), 0, SEEK_END), 0);
+    fclose(trap);
+}
+
+static int finish(void **state)
+{
+    torsion_finish(*state);
+    return 0;
+}
+
+int main(void)
+{
+    torsion_handle *handle = NULL;
+    if (torsion_start(MPI_COMM_WORLD, &cube, &handle) != TORSION_BAD_ARGUMENT) /* before MPI runs */
+        return EXIT_FAILURE;
+    start_ranks(MPI_THREAD_FUNNELED);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_batch_equals_single_solves, finish),
+        cmocka_unit_test_teardown(a_doublet_reduces_to_single_flavours, finish),
+        cmocka_unit_test_teardown(links_pass_through_arrays_and_survive_errors, finish),
+        cmocka_unit_test_teardown(ranks_may_work_on_their_own, finish),
+        cmocka_unit_test_teardown(bad_starts_are_refused, finish),
+        cmocka_unit_test_teardown(all_is_released_after_running_out_of_memory, finish),
+        cmocka_unit_test_teardown(errors_are_returned_in_silence, finish),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    MPI_Finalize();
+    return failures != 0;
+}
