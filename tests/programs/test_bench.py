@@ -33,7 +33,9 @@ class Bench(ProgramTest):
         self.write("hmc-cpu-8.input", "L = 8\nT = 16\n" + quenched)
         options = ["--inputs=.", "--scratch=.", "--logs=logs"]
         report = self.call(1, SOURCE / "bench" / "run", build_dir(), "hmc-cpu", *options)
-        self.assertRegex(report, re.compile(r"^hmc-cpu-8 +trajectory +[\d.]+ +- +86.7 +- +[\d.]+  FAILED$", re.MULTILINE))
+        self.assertRegex(
+            report, re.compile(r"^hmc-cpu-8 +trajectory +[\d.]+ +- +86.7 +- +[\d.]+  FAILED$", re.MULTILINE)
+        )
         self.assertIn("FAILED: dH of torsion", report)
         self.assertIn("Trajectory is", self.read("logs/hmc-cpu-8.torsion.hmc_tm.log"))
         self.assertEqual(list(self.work.glob("torsion-bench-*")), [])

@@ -69,7 +69,9 @@ class Installation(ProgramTest):
         flags = self.shell("pkg-config", "--cflags", "--libs", "torsion", PKG_CONFIG_PATH=f"{self.work}/lib/pkgconfig")
         build_flags = self.shell("make", "-sC", build_dir(), "--eval=flags:; @echo $(CFLAGS)", "flags", MAKEFLAGS="")
         compiler = ["mpicc", "-std=c99", "-Wall", "-Wextra", "-Werror", *shlex.split(build_flags.stdout)]
-        self.shell(*compiler, SOURCE / "doc/pion.c", *shlex.split(flags.stdout), f"-Wl,-rpath,{self.work}/lib", "-opion")
+        self.shell(
+            *compiler, SOURCE / "doc/pion.c", *shlex.split(flags.stdout), f"-Wl,-rpath,{self.work}/lib", "-opion"
+        )
         shutil.copy(REFERENCE / "conf" / "cube.0012", self.work)
 
         failed = self.shell("./pion", "cube.0012", 6, 8, 0.135, 0.03, 1.2, status=1)

@@ -128,7 +128,9 @@ class Offline(ProgramTest):
             self.assertEqual([*self.work.glob("*onlinemeas*"), *self.work.glob("*pion*")], [])
 
     def test_multigrid_is_served_by_cg(self):
-        done = self.run_changed("correlators_tm", "EndOperator", "Solver = mg\nMaxSolverIterations = 3\nEndOperator", True)
+        done = self.run_changed(
+            "correlators_tm", "EndOperator", "Solver = mg\nMaxSolverIterations = 3\nEndOperator", True
+        )
         self.assertEqual(done.stdout.count("Solver = mg are solved by CG"), 1)
         self.compare_with(REFERENCE / "measure" / "correlators_tm" / "expected")
 
