@@ -186,7 +186,7 @@ void add_record(Bytes *file, Record record)
     header[6] = record.flags;
     for (int i = 0; i < 8; i++)
         header[15 - i] = record.length >> 8 * i;
-    strcpy((char *)header + 16, record.type);
+    snprintf((char *)header + 16, 128, "%s", record.type);
     memcpy(header + 144, record.payload, record.length);
 }
 

@@ -9,11 +9,13 @@ static unsigned short generator[3];
 
 static long setting(const char *name, long fallback)
 {
-    return getenv(name) ? atol(getenv(name)) : fallback;
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : fallback;
 }
 
 static size_t below(size_t limit)
 {
+    REQUIRE(limit > 0);
     return nrand48(generator) % limit;
 }
 

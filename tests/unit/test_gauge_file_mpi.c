@@ -277,7 +277,8 @@ static void failed_writes_keep_the_old_file(void **state)
     memset(directory, 'd', 230);
     mkdir(directory, 0777);
     assert_contains(failure_of(write_to, directory), "Is a directory");
-    assert_contains(failure_of(write_to, strcat(directory, "/conf")), "too many for MPI-IO");
+    memcpy(directory + 230, "/conf", sizeof "/conf");
+    assert_contains(failure_of(write_to, directory), "too many for MPI-IO");
 }
 
 /* Rank 0 has room for the headers, and so the failure arises inside the collective write. */

@@ -8,7 +8,7 @@ static char *replace_all(const char *text, const char *old, const char *new)
     char *result = checked_calloc(strlen(text) * (strlen(new) + 1) + 1, 1), *out = result;
     for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
         out = stpcpy(mempcpy(out, text, at - text), new);
-    strcpy(out, text);
+    memcpy(out, text, strlen(text) + 1);
     return result;
 }
 

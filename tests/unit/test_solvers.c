@@ -59,6 +59,7 @@ static Fermion source_of(const System *s, int m)
 /* Squared, and not relative. */
 static double residual_of(const System *s, int m)
 {
+    REQUIRE(m < MEMBERS);
     Dirac d = dirac_of_member(s->d, m), adjoint = dirac_adjoint(d);
     Fermion x = fermion_member(s->x, m), y = fermion_like(x), r = fermion_like(x);
     if (!is_first_order(s))
