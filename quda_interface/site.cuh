@@ -117,13 +117,9 @@ SITE void load(Complex *v, const void *field, Shape shape, int first, int count,
     load_pieces(v, field, shape, first, count, site, false);
 }
 
-#ifndef STREAM_HINT
-#define STREAM_HINT true
-#endif
-
 SITE void stream(Complex *v, const void *field, Shape shape, int first, int count, int site)
 {
-    load_pieces(v, field, shape, first, count, site, STREAM_HINT);
+    load_pieces(v, field, shape, first, count, site, true);
 }
 
 /* A site with a scale is stored whole. */

@@ -1,6 +1,10 @@
 /* CG in mixed precision, for a batch. The iteration runs in the back end's fastest precision and the solution is kept
  * in double. The residual is replaced by the true one before rounding has made the two drift apart. If that does not
- * help, the iteration starts again in a higher precision. */
+ * help, the iteration starts again in a higher precision.
+ *
+ * The residuals r_j of CG are orthogonal. So the mean of its iterates with the weights aim / |r_j|^2 has a squared
+ * residual of `aim` as soon as these weights add up to 1, which is well before |r_j|^2 itself is that small. The
+ * solution is this mean: each step counts with the weight that is still to come. */
 #include "solver/solver.h"
 
 #include "base/log.h"
@@ -11,17 +15,22 @@
 #include <stdlib.h>
 
 /* The residual is replaced when its estimated error reaches this fraction of it. */
-static double LARGEST_DRIFT = 0.1;
+static const double largest_drift = 0.1;
 
+/* Of the target. The rest is left for the drift. */
+static const double aimed_share = 0.8;
+
+/* Its squared norms are those that the iteration sees, but without the scale. */
 typedef struct {
     Outcome outcome;
     double shift;
-    double scale;  /* the iteration works on residuals times this, which keeps them in the range of floats */
-    double rr;     /* as iterated */
-    double rate;   /* of rr, per iteration */
-    Travel travel; /* since the residual was replaced */
-    double best;   /* the least true residual in this precision, */
-    int best_at;   /* and its iteration */
+    double scale; /* the iteration works on residuals times this, which keeps them in the range of floats */
+    double rr, aim;
+    double rate;      /* of rr, per iteration */
+    double remaining; /* the weight of the iterates to come */
+    Travel travel;    /* since the residual was replaced */
+    double best;      /* the least true residual in this precision, */
+    int best_at;      /* and its iteration */
     int setbacks;
 } Member;
 
@@ -48,67 +57,76 @@ static double true_residual(const Solve *s, int m, Fermion r)
     return dirac_schur_residual(&d, r, b, r, x, s->member[m].shift);
 }
 
-/* Gives the iteration the true residual of a member, and closes the member if that decides its outcome. */
-static void replace_residual(Solve *s, int m, bool x_is_zero)
+/* Whether the solution is still close enough to the last iterate for its residual to take that one's place. */
+static bool follows_iteration(const Member *member)
+{
+    return member->remaining >= 0.9;
+}
+
+static void go_on_from(Solve *s, int m, Fermion r, bool is_start)
+{
+    Member *member = &s->member[m];
+    double residual = member->outcome.residual;
+    if (is_start)
+        member->scale = 1 / sqrt(residual);
+    if (is_start || residual < member->best / 2) {
+        member->best = residual;
+        member->best_at = member->outcome.iterations;
+        member->setbacks = 0;
+    } else {
+        member->setbacks += member->remaining == 0 || residual > 4 * member->rr;
+    }
+    bool restart = is_start || !follows_iteration(member);
+    member->rr = krylov_set_residual(&s->krylov, m, member->scale, r, restart) / (member->scale * member->scale);
+    double seen_share = has_member(s->krylov.preconditioned, m) ? fmin(member->rr / residual, 0.93) : 1;
+    member->aim = aimed_share * seen_share * member->outcome.target / (1 + member->setbacks);
+    member->remaining = 1 - member->aim / member->rr;
+
+    member->travel = (Travel){0};
+}
+
+/* Closes a member if its true residual decides the outcome, and gives that to the iteration if not. */
+static void replace_residual(Solve *s, int m, bool is_start, bool x_is_zero)
 {
     Member *member = &s->member[m];
     Outcome *outcome = &member->outcome;
     Fermion own = x_is_zero ? (Fermion){0} : fermion_like(fermion_member(s->x, m));
-    Fermion r = x_is_zero ? fermion_member(s->b, m) : own;
     if (!x_is_zero)
-        outcome->residual = true_residual(s, m, r);
-    log_line(3, "# CG: member %d, iteration %d: true squared residual %e, iterated %e, drift %e", m,
-             outcome->iterations, outcome->residual, member->rr,
-             member->travel.xx * pow(rounding_of(s->krylov.r.vectors.precision), 2));
+        outcome->residual = true_residual(s, m, own);
+    log_line(3, "# CG: member %d, iteration %d: true squared residual %e, target %e", m, outcome->iterations,
+             outcome->residual, outcome->target);
     s->replacements += !x_is_zero;
-    bool is_setback = s->krylov.previous >= 0 && outcome->residual > 4 * member->rr;
+    bool is_stuck = !is_start && outcome->residual > member->best / 2;
     outcome->converged = isfinite(outcome->residual) &&
                          (outcome->residual <= outcome->target ||
-                          (is_setback && is_rounding_floor(*outcome, fermion_member(s->x, m), member->shift)));
-    if (outcome->converged || !isfinite(outcome->residual) || outcome->iterations >= s->max_iterations) {
+                          (is_stuck && is_rounding_floor(*outcome, fermion_member(s->x, m), member->shift)));
+    if (outcome->converged || !isfinite(outcome->residual) || outcome->iterations >= s->max_iterations)
         s->open &= ~(1U << m);
-    } else {
-        if (s->krylov.previous < 0)
-            member->scale = 1 / sqrt(outcome->residual);
-        if (s->krylov.previous < 0 || outcome->residual < member->best) {
-            member->best = outcome->residual;
-            member->best_at = outcome->iterations;
-            member->setbacks = 0;
-        } else {
-            member->setbacks += is_setback;
-        }
-        member->rr = outcome->residual;
-        member->travel = (Travel){0};
-        COMBINE(fermion_member(s->krylov.r, m), TERM(member->scale, r));
-    }
+    else
+        go_on_from(s, m, x_is_zero ? fermion_member(s->b, m) : own, is_start);
     fermion_destroy(&own);
 }
 
 static bool has_stalled(const Member *member)
 {
-    enum { MOST_SETBACKS = 3, PATIENCE = 5000 };
+    enum { MOST_SETBACKS = 4, PATIENCE = 5000 };
     return member->setbacks >= MOST_SETBACKS || member->outcome.iterations > 2 * member->best_at + PATIENCE;
-}
-
-static double drift_squared(const Solve *s, const Member *member)
-{
-    double rounding = rounding_of(s->krylov.r.vectors.precision) * (1 + member->shift);
-    return rounding * rounding * member->travel.xx;
 }
 
 /* As many as the ring holds, unless some member is expected to end before. */
 static int iterations_to_run(const Solve *s)
 {
-    double count = s->krylov.length;
+    int count = s->krylov.length;
     for (int m = 0; m < s->x.members; m++) {
         const Member *member = &s->member[m];
-        if (!has_member(s->open, m))
-            continue;
-        count = fmin(count, s->max_iterations - member->outcome.iterations);
-        if (member->rate > 0 && member->rate < 1)
-            count = fmin(count, ceil(log(member->outcome.target / member->rr) / log(member->rate)));
+        double rr = member->rr, remaining = member->remaining;
+        for (int n = 1; n < count && has_member(s->open, m); n++) {
+            remaining -= member->aim / (rr *= member->rate);
+            if (remaining <= 0 || member->outcome.iterations + n >= s->max_iterations)
+                count = n;
+        }
     }
-    return count > 1 ? (int)count : 1;
+    return count;
 }
 
 /* Returns false if the iteration broke down. The solutions are then as they were. */
@@ -126,10 +144,11 @@ static bool advance(Solve *s)
         double before = member->rr, unscale = 1 / (member->scale * member->scale);
         for (int n = 0; n < count; n++) {
             KrylovStep step = steps[n][m];
-            weights.to_x[m][n] = step.alpha / member->scale;
+            weights.to_x[m][n] = member->remaining * step.alpha / member->scale;
             travel_add(&member->travel, step.alpha, s->first_order ? 0 : step.beta,
                        unscale * (s->first_order ? step.ww : step.pp));
             member->rr = unscale * step.rr;
+            member->remaining = fmax(0, member->remaining - member->aim / member->rr);
             is_finite = is_finite && isfinite(step.alpha + step.rr);
             log_line(3, "# CG: member %d, iteration %d: %e", m, member->outcome.iterations + n + 1, member->rr);
         }
@@ -143,9 +162,10 @@ static bool advance(Solve *s)
 
 static bool wants_true_residual(const Solve *s, const Member *member)
 {
-    double drift = drift_squared(s, member);
-    return member->rr + drift <= 0.98 * member->outcome.target || drift > LARGEST_DRIFT * LARGEST_DRIFT * member->rr ||
-           member->outcome.iterations >= s->max_iterations || has_stalled(member);
+    if (member->remaining == 0 || member->outcome.iterations >= s->max_iterations || has_stalled(member))
+        return true;
+    double drift = pow(rounding_of(s->krylov.r.vectors.precision) * (1 + member->shift), 2) * member->travel.xx;
+    return drift > (follows_iteration(member) ? largest_drift * largest_drift : 1) * member->rr;
 }
 
 /* The rate at which CG converges at least, if the spectrum lies between the shift and a little more than 5. */
@@ -160,19 +180,19 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
     double shifts[MAX_BATCH];
     for (int m = 0; m < s->x.members; m++)
         shifts[m] = s->member[m].shift;
-
     s->krylov = krylov_create(s->d, precision, s->x.members, shifts, s->first_order ? KEEP_W : KEEP_P,
                               krylov_ring_length(s->x, precision));
+    krylov_precondition(&s->krylov);
     for (int m = 0; m < s->x.members; m++) {
         s->member[m].rate = rate_for_shift(shifts[m]);
         if (has_member(s->open, m))
-            replace_residual(s, m, x_is_zero);
+            replace_residual(s, m, true, x_is_zero);
     }
     for (bool stalled = false; s->open && !stalled;) {
         stalled = !advance(s);
         for (int m = 0; m < s->x.members; m++) {
             if (has_member(s->open, m) && wants_true_residual(s, &s->member[m]))
-                replace_residual(s, m, false);
+                replace_residual(s, m, false, false);
             stalled = stalled || (has_member(s->open, m) && has_stalled(&s->member[m]));
         }
     }
@@ -197,8 +217,6 @@ static Outcome worst_outcome(const Solve *s)
 
 static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal)
 {
-    if (getenv("X_DRIFT"))
-        LARGEST_DRIFT = atof(getenv("X_DRIFT"));
     double started = wall_time(), norms[MAX_BATCH] = {0};
     s->open = s->x.active;
     s->max_iterations = goal.max_iterations;

@@ -1,6 +1,7 @@
 #include "solver/krylov.h"
 
 #include "base/error.h"
+#include "dirac/terms.h"
 
 #include <string.h>
 
@@ -16,7 +17,7 @@ Krylov krylov_create(const Dirac *d, Precision precision, int members, const dou
 {
     static const double zeros[MAX_DIRECTIONS * SUMS_PER_ITERATION];
     Lattice *lattice = d->gauge->lattice;
-    Krylov k = {.d = *d, .kept = kept, .length = length, .previous = -1};
+    Krylov k = {.d = *d, .kept = kept, .length = length};
     if (shifts)
         memcpy(k.shifts, shifts, members * sizeof *shifts);
     k.ring = fermion_create(lattice, precision, d->flavours * length, members);
@@ -30,6 +31,7 @@ Krylov krylov_create(const Dirac *d, Precision precision, int members, const dou
 void krylov_destroy(Krylov *k)
 {
     memory_release(k->r.lattice, k->sums);
+    fermion_destroy(&k->plain);
     fermion_destroy(&k->even);
     fermion_destroy(&k->other);
     fermion_destroy(&k->r);
@@ -51,15 +53,60 @@ static double *sums_of(const Krylov *k, int iteration, int row)
     return k->sums + (ptrdiff_t)iteration * SUMS_PER_ITERATION + (ptrdiff_t)row * MAX_BATCH;
 }
 
-void krylov_direction(Fermion p, Fermion r, Fermion old, const double *cg_sums, double *sums)
+void krylov_change_precision(Krylov *k, Precision precision)
 {
-    DirectionArguments a = {p.vectors, r.vectors, old.vectors, r.flavours, cg_sums};
-    Launch launch =
-        launch_on_sites(r.lattice, KERNEL_cg_direction, &a, r.active, 3 * fermion_site_bytes(r), 144.0 * r.flavours);
-    launch.precision = r.vectors.precision;
+    REQUIRE(k->kept == KEEP_P && !k->preconditioned);
+    Krylov changed = krylov_create(&k->d, precision, k->r.members, k->shifts, KEEP_P, k->length);
+    changed.previous = k->previous;
+    fermion_copy(changed.r, k->r);
+    fermion_copy(krylov_kept(&changed, k->previous), krylov_kept(k, k->previous));
+    k->r.lattice->backend.copy(changed.sums, k->sums, sizeof(double[MAX_DIRECTIONS][SUMS_PER_ITERATION]));
+    krylov_destroy(k);
+    *k = changed;
+}
+
+void krylov_precondition(Krylov *k)
+{
+    const double largest_shift = 0.5; /* beyond it A is flatter than (1 + T)^2 */
+    if (k->d.csw == 0 || k->r.vectors.precision == DOUBLE)
+        return;
+    for (int m = 0; m < k->r.members; m++)
+        k->preconditioned |= (Members)(k->shifts[m] < largest_shift) << m;
+    if (k->preconditioned)
+        k->plain = fermion_like(k->r);
+}
+
+/* Completes the arguments, and returns the launch for the active members of `r`. */
+static Launch direction_launch(const Krylov *k, DirectionArguments *a, Fermion r)
+{
+    Precision precision = r.vectors.precision;
+    double bytes = 3 * fermion_site_bytes(r), flops = 144;
+    a->r = r.vectors;
+    a->flavours = r.flavours;
+    a->preconditioned = k->preconditioned & r.active;
+    if (a->preconditioned) {
+        a->preconditioner = clover_preconditioner(&k->d, precision);
+        bytes += fermion_site_bytes(r) + (double)site_bytes(inverse_shape(precision)) / __builtin_popcount(r.active);
+        flops += 552;
+    }
+    Launch launch = launch_on_sites(r.lattice, KERNEL_cg_direction, a, r.active, bytes, flops * r.flavours);
+    launch.precision = precision;
     launch.variant = r.flavours == 2 ? "doublet" : "single";
-    launch.sums = sums;
-    launch_run(r.lattice, &launch);
+    return launch;
+}
+
+double krylov_set_residual(Krylov *k, int member, double factor, Fermion r, bool restart)
+{
+    k->restarted |= (Members)restart << member;
+    Sums sums;
+    if (!has_member(k->preconditioned, member)) {
+        fermion_combine(fermion_member(k->r, member), sums[1], 1, &TERM(factor, r));
+        return sums[1][0];
+    }
+    COMBINE(fermion_member(k->even, member), TERM(factor, r));
+    DirectionArguments a = {.p = k->r.vectors, .plain = k->even.vectors, .restarted = 1U << member};
+    launch_for_sums(r.lattice, direction_launch(k, &a, fermion_only(k->even, 1U << member)), 2, sums);
+    return sums[1][member];
 }
 
 static void iterate(Krylov *k, Members active, int n)
@@ -67,20 +114,27 @@ static void iterate(Krylov *k, Members active, int n)
     Lattice *lattice = k->r.lattice;
     Fermion p = vector_of(k, KEEP_P, n), w = fermion_only(vector_of(k, KEEP_W, n), active);
     Fermion r = fermion_only(k->r, active), even = fermion_only(k->even, active);
-    if (k->previous < 0)
-        krylov_direction(p, r, r, NULL, sums_of(k, n, CG_RP));
-    else
-        krylov_direction(p, r, vector_of(k, KEEP_P, k->previous), sums_of(k, k->previous, 0), sums_of(k, n, CG_RP));
+    DirectionArguments a = {.p = p.vectors,
+                            .old = vector_of(k, KEEP_P, k->previous).vectors,
+                            .plain = k->plain.vectors,
+                            .restarted = k->restarted,
+                            .cg_sums = sums_of(k, k->previous, 0)};
+    Launch launch = direction_launch(k, &a, r);
+    launch.sums = sums_of(k, n, CG_RP);
+    launch_run(lattice, &launch);
 
     Dirac adjoint = dirac_adjoint(k->d);
     dirac_extend(&adjoint, even, p);
-    dirac_hop(&adjoint, &(Hop){HOP_DIAGONAL, ODD, .out = w, .in = even, .x = p, .sums = sums_of(k, n, CG_QP_SQUARED)});
+    dirac_hop(&adjoint, &(Hop){HOP_DIAGONAL, ODD, .out = w, .in = even, .x = p, .r = k->plain,
+                               .preconditioned = k->preconditioned, .sums = sums_of(k, n, CG_QP_SQUARED)});
     dirac_extend(&k->d, even, w);
     share_sums(lattice, sums_of(k, n, CG_RP), CG_RR - CG_RP);
-    dirac_hop(&k->d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = w, .r = r, .p = p, .shifts = k->shifts,
-                            .cg_sums = sums_of(k, n, 0), .sums = sums_of(k, n, CG_RR)});
+    dirac_hop(&k->d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = w, .r = r, .p = p,
+                            .preconditioned = k->preconditioned, .shifts = k->shifts, .cg_sums = sums_of(k, n, 0),
+                            .sums = sums_of(k, n, CG_RR)});
     share_sums(lattice, sums_of(k, n, CG_RR), CG_ROWS - CG_RR);
     k->previous = n;
+    k->restarted = 0;
 }
 
 void krylov_run(Krylov *k, Members active, int iterations, KrylovSteps steps)

@@ -3,7 +3,10 @@
  *   p = r + beta p,    w = Qhat^dag p,    alpha = r^dag p / p^dag A p,    r = r - alpha A p
  *
  * It runs for several iterations without the host. Solutions are not updated along: the last few directions are kept,
- * and the caller adds them up in one pass. */
+ * and the caller adds them up in one pass.
+ *
+ * Members can be preconditioned with K = (1 + T)^-1 on both sides of A, which saves a quarter of the iterations. Then r
+ * is K times the residual; p is still the direction in which the solution moves. */
 #ifndef TORSION_SOLVER_KRYLOV_H
 #define TORSION_SOLVER_KRYLOV_H
 
@@ -22,11 +25,12 @@ typedef enum { KEEP_P, KEEP_W } KeptVector;
 typedef struct {
     Dirac d;
     double shifts[MAX_BATCH];
-    Fermion r; /* the caller sets it, and may replace it between runs */
-    Fermion ring, other, even;
+    Members preconditioned, restarted;
+    Fermion r, ring, other, even;
+    Fermion plain; /* K^-1 p */
     KeptVector kept;
     int length;   /* of the ring */
-    int previous; /* the last iteration of the last run, or negative before the first */
+    int previous; /* the last iteration of the last run, */
     double *sums;
 } Krylov;
 
@@ -38,11 +42,18 @@ Krylov krylov_create(const Dirac *d, Precision precision, int members, const dou
                      int length);
 void krylov_destroy(Krylov *krylov);
 
+/* Between runs of an iteration that keeps p and is not preconditioned. */
+void krylov_change_precision(Krylov *krylov, Precision precision);
+
+/* Before the first residual is set. It does nothing for a member that would not gain by it. */
+void krylov_precondition(Krylov *krylov);
+
+/* Sets or replaces the residual of a member by factor * r, and returns the squared norm as the iteration sees it.
+ * Unless it is to restart, the iteration keeps its direction. */
+double krylov_set_residual(Krylov *krylov, int member, double factor, Fermion r, bool restart);
+
 /* Up to MAX_DIRECTIONS iterations. A member that is left out once cannot come back. */
 void krylov_run(Krylov *krylov, Members active, int iterations, KrylovSteps steps);
-
-/* Launches cg_direction for the active members of r. Both kinds of sums are on the back end, and may be NULL. */
-void krylov_direction(Fermion p, Fermion r, Fermion old, const double *cg_sums, double *sums);
 
 /* The kept vector of an iteration of the last run. */
 Fermion krylov_kept(const Krylov *krylov, int iteration);

@@ -12,10 +12,10 @@ typedef struct {
     bool exhausted; /* the Krylov space holds all there is */
 } Lanczos;
 
-static Lanczos lanczos_start(const Dirac *d, Fermion b, int kept)
+static Lanczos lanczos_start(const Dirac *d, Precision precision, Fermion b, int kept)
 {
-    Lanczos l = {.krylov = krylov_create(d, DOUBLE, 1, NULL, KEEP_P, kept)};
-    fermion_copy(l.krylov.r, b);
+    Lanczos l = {.krylov = krylov_create(d, precision, 1, NULL, KEEP_P, kept)};
+    krylov_set_residual(&l.krylov, 0, 1, b, true);
     return l;
 }
 
@@ -43,43 +43,81 @@ static double lanczos_extend(Lanczos *l, int max_iterations, double smallest_res
     return rr;
 }
 
-/* Iterates until f(T) e_0, or its first element alone, has been steady twice in a row. Returns that vector for free().
- */
-static long double *converge(Lanczos *l, double norm, MatrixFunction f, bool whole_vector, Goal goal, Outcome *outcome)
+/* f(A) b in the Lanczos basis, in units of |b|. */
+typedef struct {
+    Lanczos lanczos;
+    long double *column;
+    Outcome outcome;
+    bool too_coarse; /* rounding would keep it from the goal */
+} Approximation;
+
+static void approximation_end(Approximation *a)
 {
-    *outcome = (Outcome){.residual = INFINITY, .target = goal_target(goal, norm)};
-    long double *column = NULL;
-    double floor = 1e-32 * norm * (whole_vector ? 1 : norm), earlier_change = INFINITY;
-    while (!outcome->converged && l->t.size < goal.max_iterations) {
-        int old_size = l->t.size;
-        long double *old = column, change = 0;
-        double rr = lanczos_extend(l, goal.max_iterations, 1e-40 * norm);
-        column = checked_calloc(l->t.size, sizeof *column);
-        bool exists = isfinite(rr) && f.first_column(f.context, &l->t, column);
-        for (int k = 0; k < (whole_vector ? l->t.size : 1); k++)
-            change += powl(column[k] - (k < old_size ? old[k] : 0), 2) * (whole_vector ? norm : norm * norm);
+    free(a->column);
+    lanczos_end(&a->lanczos);
+}
+
+/* The square of what rounding does to f(A) b, for a function that changes by about its size as A grows by a factor e.
+ */
+static double rounding_error(const Approximation *a)
+{
+    const Tridiagonal *t = &a->lanczos.t;
+    Travel solution = {0};
+    double size = 0;
+    for (int k = 0; k < t->size; k++) {
+        travel_add(&solution, t->steps[k].alpha, t->steps[k].beta, t->steps[k].pp);
+        size += (double)(a->column[k] * a->column[k]);
+    }
+    return pow(rounding_of(a->lanczos.krylov.r.vectors.precision), 2) * size * solution.xx;
+}
+
+/* Iterates until the column, or its first element alone, has been steady twice in a row. */
+static Approximation approximate_in(Precision precision, const Dirac *d, Fermion b, MatrixFunction f, bool whole_vector,
+                                    Goal goal)
+{
+    double norm = fermion_norm(b), unit = whole_vector ? norm : norm * norm, earlier_change = INFINITY;
+    Approximation a = {lanczos_start(d, precision, b, 1),
+                       .outcome = {.residual = INFINITY, .target = goal_target(goal, norm)}};
+    const Tridiagonal *t = &a.lanczos.t;
+    double bound = fmax(a.outcome.target, 1e-32 * unit), vanishing = (precision == DOUBLE ? 1e-40 : 1e-20) * norm;
+    while (!a.outcome.converged && !a.too_coarse && t->size < goal.max_iterations) {
+        int old_size = t->size;
+        long double *old = a.column, change = 0;
+        double rr = lanczos_extend(&a.lanczos, goal.max_iterations, vanishing);
+        a.column = checked_calloc(t->size, sizeof *a.column);
+        bool exists = isfinite(rr) && f.first_column(f.context, t, a.column);
+        for (int k = 0; k < (whole_vector ? t->size : 1); k++)
+            change += unit * powl(a.column[k] - (k < old_size ? old[k] : 0), 2);
         free(old);
-        outcome->residual = exists ? (double)change : isfinite(rr) ? INFINITY : NAN;
+        a.outcome.residual = exists ? (double)change : isfinite(rr) ? INFINITY : NAN;
+        a.too_coarse = precision != DOUBLE && (!exists || rounding_error(&a) > a.outcome.target);
         if (!exists)
             break;
-        double bound = fmax(outcome->target, floor);
-        outcome->converged = (change <= bound && earlier_change <= 1e2 * bound) || l->exhausted || rr <= 1e-40 * norm;
+        a.outcome.converged =
+            (change <= bound && earlier_change <= 1e2 * bound) || a.lanczos.exhausted || rr <= vanishing;
         earlier_change = (double)change;
     }
-    outcome->iterations = l->t.size;
-    return column;
+    a.outcome.iterations = t->size;
+    return a;
+}
+
+/* A small function needs few digits. */
+static Approximation approximate(const Dirac *d, Fermion b, MatrixFunction f, bool whole_vector, Goal goal)
+{
+    Approximation a = approximate_in(SINGLE, d, b, f, whole_vector, goal);
+    if (a.too_coarse) {
+        approximation_end(&a);
+        a = approximate_in(DOUBLE, d, b, f, whole_vector, goal);
+    }
+    return a;
 }
 
 Outcome lanczos_quadratic_form(const Dirac *d, double *value, Fermion b, MatrixFunction f, Goal goal)
 {
-    double norm = fermion_norm(b);
-    Outcome outcome;
-    Lanczos l = lanczos_start(d, b, 1);
-    long double *column = converge(&l, norm, f, false, goal, &outcome);
-    *value = column ? (double)(norm * column[0]) : NAN;
-    free(column);
-    lanczos_end(&l);
-    return outcome;
+    Approximation a = approximate(d, b, f, false, goal);
+    *value = a.column ? (double)(fermion_norm(b) * a.column[0]) : NAN;
+    approximation_end(&a);
+    return a.outcome;
 }
 
 /* From weights of the normalised residuals, in units of |b|, to weights of the directions p_k = r_k + beta p_(k-1). */
@@ -95,27 +133,28 @@ static void weigh_directions(const Tridiagonal *t, long double *weight)
 
 Outcome lanczos_add_function(const Dirac *d, Fermion x, Fermion b, MatrixFunction f, Goal goal)
 {
-    Outcome outcome;
-    Lanczos l = lanczos_start(d, b, 1);
-    long double *weight = converge(&l, fermion_norm(b), f, true, goal, &outcome);
-    if (outcome.converged)
-        weigh_directions(&l.t, weight);
-    lanczos_end(&l);
+    Approximation a = approximate(d, b, f, true, goal);
+    Precision precision = a.lanczos.krylov.r.vectors.precision;
+    int size = a.outcome.converged ? a.outcome.iterations : 0;
+    if (size > 0)
+        weigh_directions(&a.lanczos.t, a.column);
+    lanczos_end(&a.lanczos);
 
-    l = lanczos_start(d, b, MAX_DIRECTIONS / 2); /* sums have a fixed order, so the same vectors come again */
-    for (int done = 0; outcome.converged && done < outcome.iterations; done += l.krylov.length) {
+    /* Sums have a fixed order, so the same vectors come again. */
+    a.lanczos = lanczos_start(d, precision, b, krylov_ring_length(b, precision));
+    Krylov *krylov = &a.lanczos.krylov;
+    for (int done = 0; done < size; done += krylov->length) {
         KrylovSteps steps;
         CollectArguments weights = {0};
-        int count = (int)fmin(l.krylov.length, outcome.iterations - done);
-        krylov_run(&l.krylov, 1, count, steps);
+        int count = (int)fmin(krylov->length, size - done);
+        krylov_run(krylov, 1, count, steps);
         for (int n = 0; n < count; n++)
-            weights.to_x[0][n] = (double)weight[done + n];
-        krylov_collect(&l.krylov, &weights, x, (Fermion){0});
+            weights.to_x[0][n] = (double)a.column[done + n];
+        krylov_collect(krylov, &weights, x, (Fermion){0});
     }
-    outcome.iterations *= outcome.converged ? 2 : 1;
-    free(weight);
-    lanczos_end(&l);
-    return outcome;
+    a.outcome.iterations += size;
+    approximation_end(&a);
+    return a.outcome;
 }
 
 Outcome lanczos_spectrum(const Dirac *d, Spectrum *spectrum, double error, int max_iterations)
@@ -124,7 +163,7 @@ Outcome lanczos_spectrum(const Dirac *d, Spectrum *spectrum, double error, int m
     RandomStream own_stream = random_stream(1, 1);
     Fermion start = fermion_create(d->gauge->lattice, DOUBLE, d->flavours, 1);
     fermion_draw(start, false, &own_stream);
-    Lanczos l = lanczos_start(d, start, 1);
+    Lanczos l = lanczos_start(d, DOUBLE, start, 1);
     fermion_destroy(&start);
 
     RitzValue end[2] = {{NAN, INFINITY}, {NAN, INFINITY}};

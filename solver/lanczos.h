@@ -1,4 +1,4 @@
-/* Functions and extreme eigenvalues of A = Qhat Qhat^dag, from the Lanczos iteration in double precision. Collective.
+/* Functions and extreme eigenvalues of A = Qhat Qhat^dag, from the Lanczos iteration. Collective.
  */
 #ifndef TORSION_SOLVER_LANCZOS_H
 #define TORSION_SOLVER_LANCZOS_H

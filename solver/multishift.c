@@ -1,4 +1,5 @@
-/* Multi-shift CG in single precision, as far as that carries each shift, and then CG on all shifts as a batch.
+/* Multi-shift CG in single and then the fastest precision, as far as that carries each shift, and then CG on all shifts
+ * as a batch.
  *
  * The iteration is that of the smallest shift. Another has the residuals zeta r and the directions P = zeta p + W,
  * where W follows from earlier directions. So its solution and W need only be brought up to date once for a whole run.
@@ -51,18 +52,29 @@ static bool gains(const Shifted *s, double target)
     return s->rr > 0.9 * target && s->rr > drift * drift * s->travel.xx;
 }
 
+/* Rounding spoils a solution in proportion to the way that is still to go. That is a geometric series, whose ratio the
+ * lengths of p and r give away. */
+static bool half_will_do(const Shifted *s, KrylovStep step)
+{
+    double still_to_go = 2 * s->pp * pow(step.alpha * s->pp / s->rr, 2);
+    return (getenv("X_HALF") ? atof(getenv("X_HALF")) : 1) * pow(rounding_of(HALF), 2) * still_to_go <
+           pow(rounding_of(SINGLE), 2) * s->travel.xx;
+}
+
 /* The iteration runs on b / |b|. */
 static int solve_roughly(const Dirac *d, Fermion x, Fermion b, const double *shifts, Goal goal, Spectrum *seen)
 {
-    double norm = fermion_norm(b), length = sqrt(norm), smallest = INFINITY;
+    double norm = fermion_norm(b), length = sqrt(norm);
+    int slowest = 0;
     Shifted shifted[MAX_BATCH];
     for (int m = 0; m < x.members; m++)
-        smallest = fmin(smallest, shifts[m]);
+        slowest = shifts[m] < shifts[slowest] ? m : slowest;
+    double smallest = shifts[slowest];
     for (int m = 0; m < x.members; m++)
         shifted[m] = (Shifted){shifts[m], shifts[m] - smallest, .zeta = 1, .ratio = 1, .pp = 1};
     Krylov krylov = krylov_create(d, SINGLE, 1, &smallest, KEEP_P, MAX_DIRECTIONS);
     Fermion w = fermion_create(x.lattice, SINGLE, x.flavours, x.members);
-    COMBINE(krylov.r, TERM(1 / length, b));
+    krylov_set_residual(&krylov, 0, 1 / length, b, true);
 
     Tridiagonal t = {0};
     KrylovStep before = {0};
@@ -86,6 +98,8 @@ static int solve_roughly(const Dirac *d, Fermion x, Fermion b, const double *shi
         krylov_collect(&krylov, &weights, updated, w);
         for (int n = 0; n < count && steps[n][0].alpha > 0; n++)
             tridiagonal_append(&t, before = steps[n][0]);
+        if (open && krylov.r.vectors.precision != x.lattice->backend.fastest && half_will_do(&shifted[slowest], before))
+            krylov_change_precision(&krylov, HALF);
     }
 
     int iterations = t.size;

@@ -96,7 +96,9 @@ static double iterate(const Dirac *d, Precision precision, Fermion source, int b
     Fermion x = fermion_like(source);
     fermion_zero(x);
     Krylov krylov = krylov_create(d, precision, x.members, NULL, KEEP_P, krylov_ring_length(x, precision));
-    fermion_copy(krylov.r, source);
+    krylov_precondition(&krylov);
+    for (int m = 0; m < x.members; m++)
+        krylov_set_residual(&krylov, m, 1, fermion_member(source, m), true);
     lattice->backend.wait();
     double started = wall_time();
     for (int block = 0; block < blocks; block++) {
@@ -114,21 +116,10 @@ static double iterate(const Dirac *d, Precision precision, Fermion source, int b
     return seconds;
 }
 
-/* The steps of an iteration one by one, with no scalars that repeats would spoil. */
-static void apply_stencil(const Dirac *d, Precision precision, Fermion source)
+/* Repeats spoil the numbers of the iteration, but not the work. */
+static void iterate_once(const Dirac *d, Precision precision, Fermion source)
 {
-    Fermion in = fermion_create(source.lattice, precision, source.flavours, source.members);
-    Fermion even = fermion_like(in), out = fermion_like(in), r = fermion_like(in);
-    fermion_copy(in, source);
-    fermion_copy(r, source);
-    dirac_extend(d, even, in);
-    dirac_hop(d, &(Hop){HOP_DIAGONAL, ODD, .out = out, .in = even, .x = in});
-    dirac_hop(d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = in, .r = r});
-    krylov_direction(out, r, in, NULL, NULL);
-    fermion_destroy(&in);
-    fermion_destroy(&even);
-    fermion_destroy(&out);
-    fermion_destroy(&r);
+    iterate(d, precision, source, 1);
 }
 
 static void do_molecular_dynamics(const Dirac *d, Fermion source, RandomStream *stream)
@@ -175,7 +166,7 @@ static void go_through(const Plan *plan, Gauge *gauge, Pass pass)
         fermion_draw(source, false, &stream);
         for (int precision = DOUBLE; precision < PRECISIONS; precision++)
             if (!plan->bits || plan->bits == 8 * real_bytes(precision))
-                (pass == TIME_ITERATIONS ? time_iteration : apply_stencil)(&d, precision, source);
+                (pass == TIME_ITERATIONS ? time_iteration : iterate_once)(&d, precision, source);
         if (pass == RUN_KERNELS && !plan->solver_only)
             do_molecular_dynamics(&d, fermion_member(source, 0), &stream);
         fermion_destroy(&source);

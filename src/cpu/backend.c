@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -42,9 +41,20 @@ static void release(void *memory, MemoryKind kind)
     free(memory);
 }
 
+/* Unlike sysconf(), this counts the page cache, which the system gives up on demand. */
 static size_t available(void)
 {
-    return (size_t)sysconf(_SC_AVPHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / (size_t)ranks_on_node;
+    static const char label[] = "MemAvailable:";
+    char text[4096] = "";
+    FILE *file = fopen("/proc/meminfo", "r");
+    if (file) {
+        text[fread(text, 1, sizeof text - 1, file)] = '\0';
+        fclose(file);
+    }
+    const char *line = strstr(text, label);
+    if (!line)
+        fail("cannot read %s in /proc/meminfo", label);
+    return 1024 * strtoull(line + strlen(label), NULL, 10) / (size_t)ranks_on_node;
 }
 
 /* Copies, or clears if `from` is NULL. Threads take the same parts as in a launch, which puts fresh pages near them. */

@@ -44,9 +44,12 @@ static HopArguments hop_arguments(const Dirac *d, const Hop *hop)
         a.clover = inverse.g;
         a.inverse_square = inverse.h;
         a.square_factor = inverse.square_factor;
-    } else if (d->csw != 0 && a.x.data) {
+    } else if (d->csw != 0 && a.x.data && hop->out.active & ~hop->preconditioned) {
         a.clover = clover_term(d, precision);
     }
+    a.preconditioned = hop->preconditioned & hop->out.active;
+    if (a.preconditioned && hop->mode == HOP_RESIDUAL)
+        a.preconditioner = clover_preconditioner(d, precision);
     return a;
 }
 
@@ -57,8 +60,11 @@ static Launch hop_launch(const HopArguments *a, Fermion out)
     if (a->clover)
         shared += a->mode == HOP_INVERSE ? site_bytes(inverse_shape(precision)) * (a->inverse_square ? 2 : 1)
                                          : site_bytes(clover_shape(precision));
-    int fields = 2 + (a->x.data != NULL) + (a->mode == HOP_RESIDUAL) + (a->shift[__builtin_ctz(out.active)] != 0);
-    double flops = 1320 + 48 * fields + (a->clover ? 552 * (a->mode == HOP_INVERSE ? 2 : 1) : 0);
+    if (a->preconditioner)
+        shared += site_bytes(inverse_shape(precision));
+    int fields = 2 + (a->x.data != NULL) + (a->mode == HOP_RESIDUAL || a->preconditioned) +
+                 (a->shift[__builtin_ctz(out.active)] != 0);
+    double flops = 1320 + 48 * fields + (a->clover || a->preconditioner ? 552 * (a->mode == HOP_INVERSE ? 2 : 1) : 0);
     Launch launch = launch_on_sites(
         out.lattice, out.flavours == 2 ? KERNEL_hop_doublet : KERNEL_hop_single, a, out.active,
         fields * fermion_site_bytes(out) + shared / __builtin_popcount(out.active), flops * out.flavours);

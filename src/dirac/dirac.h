@@ -31,6 +31,7 @@ typedef struct {
     int parity;
     Fermion out, in, x, r, p;
     bool without_hopping;
+    Members preconditioned;
     const double *shifts;  /* by member, or NULL for 0 */
     const double *cg_sums; /* on the back end */
     double *sums;          /* on the back end: two rows for the sums of this rank, or NULL */

@@ -93,6 +93,18 @@ const void *clover_term(const Dirac *d, Precision precision)
     return gauge_derived(d->gauge, &(Recipe){build_term, precision, {clover_factor(d)}}).field[0];
 }
 
+/* Gives `a` the clover term and new fields for G, and for H on the even sites. */
+static Launch inversion(Gauge *gauge, double factor, CloverArguments *a)
+{
+    Lattice *lattice = gauge->lattice;
+    size_t bytes = field_bytes(lattice, inverse_shape(DOUBLE), lattice->layout.sites);
+    a->in = gauge_derived(gauge, &(Recipe){build_term, DOUBLE, {factor}}).field[0];
+    a->out = memory_take(lattice, bytes, FOR_FIELDS);
+    a->second_out = a->parity == EVEN ? memory_take(lattice, bytes, FOR_FIELDS) : NULL;
+    return launch_on_sites(lattice, KERNEL_clover_invert, a, first_members(2), a->second_out ? 224 + 576 : 224 + 288,
+                           2700);
+}
+
 /* Parameters: the clover factor; mass_squared(); whether H is wanted in a lower precision. */
 static DerivedData build_inverse(Gauge *gauge, const Recipe *recipe)
 {
@@ -104,14 +116,10 @@ static DerivedData build_inverse(Gauge *gauge, const Recipe *recipe)
             .field = {narrowed(lattice, wide.field[0], recipe->precision, true),
                       parameter[2] != 0 ? narrowed(lattice, wide.field[1], recipe->precision, true) : NULL}};
     }
-    CloverArguments a = {.in = gauge_derived(gauge, &(Recipe){build_term, DOUBLE, {parameter[0]}}).field[0],
-                         .factor = parameter[1]};
+    CloverArguments a = {.factor = parameter[1], .parity = EVEN};
+    Launch launch = inversion(gauge, parameter[0], &a);
     timer_start("sw_invert");
-    size_t bytes = field_bytes(lattice, inverse_shape(DOUBLE), lattice->layout.sites);
-    a.out = memory_take(lattice, bytes, FOR_FIELDS);
-    a.second_out = memory_take(lattice, bytes, FOR_FIELDS);
-    double log_determinant = launch_for_total(
-        lattice, launch_on_sites(lattice, KERNEL_clover_invert, &a, first_members(2), 224 + 576, 2700));
+    double log_determinant = launch_for_total(lattice, launch);
     timer_stop();
     return (DerivedData){{a.out, a.second_out}, log_determinant};
 }
@@ -125,6 +133,23 @@ CloverInverse clover_inverse(const Dirac *d, Precision precision)
     DerivedData data =
         gauge_derived(d->gauge, &(Recipe){build_inverse, precision, {clover_factor(d), square, needs_h}});
     return (CloverInverse){data.field[0], data.field[1], 1 + square};
+}
+
+/* Parameter: the clover factor. */
+static DerivedData build_preconditioner(Gauge *gauge, const Recipe *recipe)
+{
+    Lattice *lattice = gauge->lattice;
+    CloverArguments a = {.parity = ODD};
+    Launch launch = inversion(gauge, recipe->parameter[0], &a);
+    launch_run(lattice, &launch);
+    DerivedData data = {.field = {narrowed(lattice, a.out, recipe->precision, true)}};
+    memory_release(lattice, a.out);
+    return data;
+}
+
+const void *clover_preconditioner(const Dirac *d, Precision precision)
+{
+    return gauge_derived(d->gauge, &(Recipe){build_preconditioner, precision, {clover_factor(d)}}).field[0];
 }
 
 double clover_log_determinant(const Dirac *d)

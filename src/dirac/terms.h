@@ -20,6 +20,9 @@ typedef struct {
 
 CloverInverse clover_inverse(const Dirac *d, Precision precision);
 
+/* (1 + T)^-1 on the odd sites, in a precision below double. */
+const void *clover_preconditioner(const Dirac *d, Precision precision);
+
 /* -N^2 */
 double mass_squared(const Dirac *d);
 

@@ -99,6 +99,9 @@ SHARED double cg_beta(const double *sums, int member)
  *   HOP_DIAGONAL   out = v = gamma5 (A x - kappa D in)        sum: |out|^2
  *   HOP_RESIDUAL   out = r - alpha (v + shift p)              sums: |out|^2, Re r^dag out
  *
+ * For the members that are preconditioned with K = (1 + T)^-1, which is not done in double precision, HOP_DIAGONAL
+ * takes r for (1 + T) x, and HOP_RESIDUAL has K (v + shift p) in place of v + shift p.
+ *
  * `out` may be x or r. */
 typedef enum { HOP_INVERSE, HOP_DIAGONAL, HOP_RESIDUAL } HopMode;
 
@@ -121,6 +124,8 @@ typedef struct {
     const void *inverse_square; /* H; or NULL, and then H is taken as square_factor G^2 */
     double square_factor;
     double scalar_inverse; /* G and H at T = 0 */
+    const void *preconditioner;
+    Members preconditioned;
     double kappa, twist, mixing;
     Members flipped;       /* those with the opposite twist */
     const double *cg_sums; /* whence alpha; it is 1 without them */
@@ -134,11 +139,15 @@ typedef struct {
     Faces sent, received;
 } FaceArguments;
 
-/* p = r + beta old. Sums: Re r^dag p, |p|^2. */
+/* direction = r + beta old. For preconditioned members, that goes to `plain`, from where `old` comes too, and
+ * p = K direction; for the others p = direction. Sums: Re r^dag direction, |p|^2. */
 typedef struct {
-    Vectors p, r, old;
+    Vectors p, r, old, plain;
     int flavours;
-    const double *cg_sums; /* whence beta; it is 0 without them */
+    const void *preconditioner;
+    Members preconditioned;
+    Members restarted;     /* those with beta = 0, which read no old direction */
+    const double *cg_sums; /* whence beta */
 } DirectionArguments;
 
 enum { MAX_DIRECTIONS = 8 };
@@ -259,6 +268,7 @@ typedef struct {
     double factor; /* -kappa csw / 8 to build T; twist^2 - mixing^2 to invert */
     Precision precision;
     bool is_inverse;
+    int parity; /* to invert on */
 } CloverArguments;
 
 enum { MAX_PAIRS = 4 };

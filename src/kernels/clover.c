@@ -75,18 +75,19 @@ SITE real block_invert(Complex *h)
     return determinant;
 }
 
-/* From T on the even sites: second_out = H = ((1 + T)^2 + factor)^-1 and out = (1 + T) H. The member is the chirality.
+/* From T on one parity: second_out = H = ((1 + T)^2 + factor)^-1 and out = (1 + T) H. The member is the chirality.
  * Sum: -ln |det H|. */
 SITE void clover_invert(const CloverArguments *a, Thread at, real *sum)
 {
     Complex b[18], h[18], g[18];
-    load_clover_block(b, a->in, at.member, at.site);
+    load_clover_block(b, a->in, at.member, at.site + a->parity * at.layout->stride);
     block_product(h, b, b);
     UNROLL
     for (int i = 0; i < 6; i++)
         set_packed_real(h, 7 * i, packed_real(h, 7 * i) + a->factor);
     real determinant = block_invert(h);
-    store(a->second_out, inverse_shape(DOUBLE), 18 * at.member, 18, at.site, h);
+    if (a->second_out)
+        store(a->second_out, inverse_shape(DOUBLE), 18 * at.member, 18, at.site, h);
     block_product(g, b, h);
     store(a->out, inverse_shape(DOUBLE), 18 * at.member, 18, at.site, g);
     for (int l = 0; l < LANES; l++)

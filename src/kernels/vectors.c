@@ -84,7 +84,8 @@ SITE void cg_collect(const CollectArguments *a, Thread at, real *sum)
         NO_UNROLL
         for (int k = 0; k < a->directions + (a->w.data && !a->fresh); k++) {
             real to_x = splat(a->to_x[at.member][k]), to_w = splat(a->to_w[at.member][k]);
-            load_any(v, direction_field(a, at, f, k), a->first_direction.precision, at.site);
+            load_any(v, direction_field(a, at, f, k), k < a->directions ? a->first_direction.precision : a->w.precision,
+                     at.site);
             UNROLL
             for (int j = 0; j < 12; j++) {
                 x[j] = add_scaled(x[j], to_x, v[j]);

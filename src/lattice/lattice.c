@@ -19,22 +19,22 @@ const char *cuda_obstacle(MPI_Comm comm)
 }
 #endif
 
-static Backend start_backend(const Grid *grid, Placement placement)
+static Backend start_backend(const Grid *grid, bool on_gpu)
 {
-    const char *obstacle = placement == ON_CPU ? "" : cuda_obstacle(grid->comm);
-    if (obstacle && placement == ON_GPU)
-        fail("the back end cuda was asked for, but %s", obstacle);
     MPI_Comm node;
     MPI_Comm_split_type(grid->comm, MPI_COMM_TYPE_SHARED, grid->rank, MPI_INFO_NULL, &node);
-    Backend backend = obstacle ? cpu_backend(grid->comm, node, largest_group(grid)) : CUDA_BACKEND(grid->comm, node);
+    Backend backend = on_gpu ? CUDA_BACKEND(grid->comm, node) : cpu_backend(grid->comm, node, largest_group(grid));
     MPI_Comm_free(&node);
     return backend;
 }
 
 Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request)
 {
+    const char *obstacle = request->placement == ON_CPU ? "" : cuda_obstacle(comm);
+    if (obstacle && request->placement == ON_GPU)
+        fail("the back end cuda was asked for, but %s", obstacle);
     Grid grid = grid_create(comm, request->extents, request->procs);
-    Backend backend = start_backend(&grid, request->placement);
+    Backend backend = start_backend(&grid, !obstacle);
     Lattice *lattice = checked_calloc(1, sizeof *lattice);
     lattice->grid = grid;
     lattice->backend = backend;

@@ -96,46 +96,70 @@ SITE void apply_inverse(Complex psi[][12], const HopArguments *a, Thread at, int
     }
 }
 
-/* psi += (1 + T + sign N) x */
-SITE void add_diagonal(Complex psi[][12], const HopArguments *a, Thread at, int flavours, Complex x[][12], scalar sign)
+/* psi += sign N x */
+SITE void add_masses(Complex psi[][12], const HopArguments *a, Thread at, int flavours, Complex x[][12], scalar sign)
 {
     UNROLL
-    for (int chirality = 0; chirality < 2; chirality++) {
-        int first = 6 * chirality;
+    for (int k = 0; k < 2 * flavours; k++) {
+        int f = k / 2, first = 6 * (k % 2);
+        add_mass_terms(psi[f] + first, sign * signed_twist(a, at, k % 2, f), x[f] + first, sign * (scalar)a->mixing,
+                       flavours == 2 ? x[1 - f] + first : NULL);
+    }
+}
+
+/* psi += (1 + T) x */
+SITE void add_clover(Complex psi[][12], const HopArguments *a, Thread at, int flavours, Complex x[][12])
+{
+    if (!a->clover) {
+        UNROLL
+        for (int k = 0; k < 12 * flavours; k++)
+            psi[k / 12][k % 12] = add(psi[k / 12][k % 12], x[k / 12][k % 12]);
+        return;
+    }
+    UNROLL
+    for (int first = 0; first < 12; first += 6) {
+        Complex block[18];
+        load_clover_block(block, a->clover, first / 6, at.site + a->parity * at.layout->stride);
         UNROLL
         for (int f = 0; f < flavours; f++)
-            add_mass_terms(psi[f] + first, sign * signed_twist(a, at, chirality, f), x[f] + first,
-                           sign * (scalar)a->mixing, flavours == 2 ? x[1 - f] + first : NULL);
-        if (a->clover) {
-            Complex block[18];
-            load_clover_block(block, a->clover, chirality, at.site + a->parity * at.layout->stride);
+            block_add_product(psi[f] + first, block, x[f] + first);
+    }
+}
+
+/* psi = x + K psi. It overwrites x. */
+SITE void precondition(Complex psi[][12], const HopArguments *a, Thread at, int flavours, Complex x[][12])
+{
+    UNROLL
+    for (int first = 0; first < 12; first += 6) {
+        Complex block[18];
+        stream(block, a->preconditioner, inverse_shape(STORAGE), 3 * first, 18, at.site);
+        UNROLL
+        for (int f = 0; f < flavours; f++) {
+            block_add_product(x[f] + first, block, psi[f] + first);
             UNROLL
-            for (int f = 0; f < flavours; f++)
-                block_add_product(psi[f] + first, block, x[f] + first);
-        } else {
-            UNROLL
-            for (int k = 0; k < 6 * flavours; k++)
-                psi[k / 6][first + k % 6] = add(psi[k / 6][first + k % 6], x[k / 6][first + k % 6]);
+            for (int k = first; k < first + 6; k++)
+                psi[f][k] = x[f][k];
         }
     }
 }
 
-/* psi = psi + factor * a field's value */
-SITE void add_field(Complex *psi, scalar factor, const Vectors *field, Thread at, int flavour)
+/* psi += a field's value, times `upper` in one chirality and `lower` in the other */
+SITE void add_field(Complex psi[][12], scalar upper, scalar lower, const Vectors *field, Thread at, int flavours)
 {
-    Complex value[12];
-    load_spinor(value, field, at.member, flavour, at.site);
     UNROLL
-    for (int k = 0; k < 12; k++)
-        psi[k] = add_scaled(psi[k], splat(factor), value[k]);
+    for (int f = 0; f < flavours; f++) {
+        Complex value[12];
+        load_spinor(value, field, at.member, f, at.site);
+        UNROLL
+        for (int k = 0; k < 12; k++)
+            psi[f][k] = add_scaled(psi[f][k], splat(k < 6 ? upper : lower), value[k]);
+    }
 }
 
 SITE void finish_inverse(Complex psi[][12], const HopArguments *a, Thread at, int flavours)
 {
-    UNROLL
-    for (int f = 0; f < flavours; f++)
-        if (a->x.data)
-            add_field(psi[f], 1, &a->x, at, f);
+    if (a->x.data)
+        add_field(psi, 1, 1, &a->x, at, flavours);
     if (a->clover) {
         apply_inverse(psi, a, at, flavours, 0);
         apply_inverse(psi, a, at, flavours, 1);
@@ -143,40 +167,49 @@ SITE void finish_inverse(Complex psi[][12], const HopArguments *a, Thread at, in
     }
     Complex x[MOST_FLAVOURS][12];
     UNROLL
-    for (int f = 0; f < flavours; f++) {
-        UNROLL
-        for (int k = 0; k < 12; k++)
-            x[f][k] = scale(splat((scalar)a->scalar_inverse), psi[f][k]);
-        clear(psi[f], 12);
-    }
-    add_diagonal(psi, a, at, flavours, x, -1);
+    for (int k = 0; k < 12 * flavours; k++)
+        psi[k / 12][k % 12] = x[k / 12][k % 12] = scale(splat((scalar)a->scalar_inverse), psi[k / 12][k % 12]);
+    add_masses(psi, a, at, flavours, x, -1);
+}
+
+SITE bool is_preconditioned(const HopArguments *a, Thread at)
+{
+    return STORAGE != DOUBLE && has_member(a->preconditioned, at.member);
 }
 
 SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, int flavours, real *sum)
 {
+    bool is_residual = a->mode == HOP_RESIDUAL;
+    double shift = a->shift[at.member];
+    if (shift != 0)
+        add_field(psi, (scalar)shift, (scalar)-shift, &a->p, at, flavours);
     if (a->x.data) {
         Complex x[MOST_FLAVOURS][12];
         UNROLL
         for (int f = 0; f < flavours; f++)
             load_spinor(x[f], &a->x, at.member, f, at.site);
-        add_diagonal(psi, a, at, flavours, x, 1);
+        add_masses(psi, a, at, flavours, x, 1);
+        if (!is_preconditioned(a, at))
+            add_clover(psi, a, at, flavours, x);
+        else if (is_residual)
+            precondition(psi, a, at, flavours, x);
+        else
+            add_field(psi, 1, 1, &a->r, at, flavours);
     }
+    scalar alpha = a->cg_sums ? (scalar)cg_alpha(a->cg_sums, at.member, shift) : 1;
     UNROLL
     for (int f = 0; f < flavours; f++) {
-        UNROLL
-        for (int k = 6; k < 12; k++)
-            psi[f][k] = times_i(2, psi[f][k]);
-        if (a->mode == HOP_RESIDUAL) {
-            double shift = a->shift[at.member];
-            scalar alpha = a->cg_sums ? (scalar)cg_alpha(a->cg_sums, at.member, shift) : 1;
-            if (shift != 0)
-                add_field(psi[f], (scalar)shift, &a->p, at, f);
+        if (is_residual) {
             Complex r[12];
             load_spinor(r, &a->r, at.member, f, at.site);
             UNROLL
             for (int k = 0; k < 12; k++)
-                psi[f][k] = add_scaled(r[k], splat(-alpha), psi[f][k]);
+                psi[f][k] = add_scaled(r[k], splat(k < 6 ? -alpha : alpha), psi[f][k]);
             sum[1] += real_product(r, psi[f], 12);
+        } else {
+            UNROLL
+            for (int k = 6; k < 12; k++)
+                psi[f][k] = times_i(2, psi[f][k]);
         }
         sum[0] += real_product(psi[f], psi[f], 12);
     }
