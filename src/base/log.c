@@ -1,10 +1,21 @@
 #include "base/log.h"
 
+#include "base/timer.h"
+
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\033[K"
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
 
 static bool speaker = true;
 static int debug_level = 1;
+static _Atomic bool progress_is_drawn;
+static _Atomic double last_output;
 
 void log_set_speaker(bool speaks)
 {
@@ -23,6 +34,10 @@ bool log_shows(int level)
 
 static void print_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
 {
+    if (progress_is_drawn)
+        fputs(ERASE_LINE, stderr);
+    progress_is_drawn = false;
+    last_output = wall_time();
     flockfile(stream);
     fputs(prefix, stream);
     vfprintf(stream, format, arguments);
@@ -56,4 +71,29 @@ void log_warning(const char *format, ...)
     if (speaker)
         print_line(stderr, "Warning: ", format, arguments);
     va_end(arguments);
+}
+
+static bool has_terminal(void)
+{
+    static int known = -1;
+    if (known < 0) {
+        const char *kind = getenv("TERM");
+        known = isatty(STDERR_FILENO) && kind && strcmp(kind, "dumb") != 0;
+    }
+    return known;
+}
+
+void log_progress(const char *format, ...)
+{
+    const double pause_seconds = 0.25;
+    if (!log_shows(0) || !has_terminal() || wall_time() < last_output + pause_seconds)
+        return;
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, ERASE_LINE WRAP_OFF "%s" WRAP_ON "\r", text);
+    progress_is_drawn = true;
+    last_output = wall_time();
 }

@@ -19,4 +19,8 @@ void log_notice(const char *format, ...) PRINTF_LIKE(1, 2);
 /* To stderr behind "Warning: ": the run goes on, but may not be what the user meant. */
 void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* A line on stderr that says how far some long work has come, if stderr is a terminal and the log has been still for a
+ * moment. The next line of any kind replaces it. It is cheap enough for every iteration of a solver. */
+void log_progress(const char *format, ...) PRINTF_LIKE(1, 2);
+
 #endif

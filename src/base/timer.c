@@ -1,23 +1,28 @@
 #include "base/timer.h"
 
 #include "base/log.h"
+#include "base/timer_tree.h"
+#include "config.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-typedef struct Timer {
-    char *path;
-    const char *label, *name; /* the ends of path: "group:name" and "name" */
-    int depth;
-    long calls;
-    double started, total;
-    struct Timer *parent, *first_child, *sibling;
-} Timer;
+/* NVTX is all in its header, and does nothing unless a profiler has started the program. */
+#if defined HAVE_CUDA && __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#define RANGE_BEGIN(label) nvtxRangePushA(label)
+#define RANGE_END() nvtxRangePop()
+#else
+#define RANGE_BEGIN(label) (void)(label)
+#define RANGE_END() (void)0
+#endif
 
 static Timer root = {.path = "", .depth = -1};
 static Timer *running = &root;
 static void (*wait_for_device)(void);
+static const double *bytes_so_far;
+static Trace trace;
 
 double wall_time(void)
 {
@@ -31,6 +36,17 @@ void timer_set_wait(void (*wait)(void))
     wait_for_device = wait;
 }
 
+void timer_set_bytes(const double *bytes)
+{
+    bytes_so_far = bytes;
+}
+
+void timer_add_iterations(long count)
+{
+    for (Timer *timer = running; timer != &root; timer = timer->parent)
+        timer->iterations += count;
+}
+
 static double settled_time(void)
 {
     if (wait_for_device)
@@ -38,24 +54,59 @@ static double settled_time(void)
     return wall_time();
 }
 
+static bool is_called(const Timer *timer, const char *group, const char *name)
+{
+    return strcmp(timer->name, name) == 0 &&
+           (group && timer->group ? strcmp(timer->group, group) == 0 : group == timer->group);
+}
+
+static Timer *child_of(Timer *parent, const char *group, const char *name)
+{
+    Timer **link = &parent->first_child;
+    while (*link && !is_called(*link, group, name))
+        link = &(*link)->sibling;
+    if (*link)
+        return *link;
+    char *path = format_string("%s/%s%s%s", parent->path, group ? group : "", group ? ":" : "", name);
+    *link = checked_calloc(1, sizeof(Timer));
+    **link = (Timer){.path = path,
+                     .group = group ? format_string("%s", group) : NULL,
+                     .label = path + strlen(parent->path) + 1,
+                     .name = path + strlen(path) - strlen(name),
+                     .depth = parent->depth + 1,
+                     .parent = parent};
+    return *link;
+}
+
+static void prepare_trace(void)
+{
+    const char *wanted = getenv("TORSION_TRACE");
+    if (wanted && *wanted && strcmp(wanted, "0") != 0)
+        trace.events = checked_calloc(TRACE_MAX_EVENTS, sizeof(TimerEvent));
+}
+
+/* A call takes its place when it starts, so that a full trace still has the callers of all that it has. */
+static long new_event(const Timer *timer)
+{
+    if (!trace.events)
+        return -1;
+    if (trace.count == TRACE_MAX_EVENTS) {
+        trace.dropped++;
+        return -1;
+    }
+    trace.events[trace.count] = (TimerEvent){.timer = timer, .started = timer->started};
+    return trace.count++;
+}
+
 void timer_start_for(const char *group, const char *name)
 {
-    char *path = format_string("%s/%s%s%s", running->path, group ? group : "", group ? ":" : "", name);
-    Timer **link = &running->first_child;
-    while (*link && strcmp((*link)->path, path) != 0)
-        link = &(*link)->sibling;
-    if (*link) {
-        free(path);
-    } else {
-        *link = checked_calloc(1, sizeof(Timer));
-        **link = (Timer){.path = path,
-                         .label = path + strlen(running->path) + 1,
-                         .name = path + strlen(path) - strlen(name),
-                         .depth = running->depth + 1,
-                         .parent = running};
-    }
-    running = *link;
+    if (!root.first_child)
+        prepare_trace();
+    running = child_of(running, group, name);
+    running->bytes_at_start = bytes_so_far ? *bytes_so_far : 0;
     running->started = settled_time();
+    running->event = new_event(running);
+    RANGE_BEGIN(running->label);
 }
 
 void timer_start(const char *name)
@@ -67,8 +118,13 @@ double timer_stop(void)
 {
     REQUIRE(running != &root);
     double seconds = settled_time() - running->started;
+    RANGE_END();
     running->calls++;
-    running->total += seconds;
+    running->seconds += seconds;
+    if (bytes_so_far)
+        running->bytes += *bytes_so_far - running->bytes_at_start;
+    if (running->event >= 0)
+        trace.events[running->event].seconds = seconds;
     log_line(1, "# : Time for %s %e s level: %d proc_id: 0 %s", running->name, seconds, running->depth, running->path);
     running = running->parent;
     return seconds;
@@ -78,7 +134,7 @@ static double total_of_children(const Timer *timer)
 {
     double total = 0;
     for (const Timer *child = timer->first_child; child; child = child->sibling)
-        total += child->total;
+        total += child->seconds;
     return total;
 }
 
@@ -88,7 +144,7 @@ static void summarise_children(const Timer *parent, double whole)
 {
     for (const Timer *t = parent->first_child; t; t = t->sibling) {
         log_line(0, "# %*s%-*s %9ld %11.4f %11.4f %6.1f%%", 2 * t->depth, "", LABEL_WIDTH - 2 * t->depth, t->label,
-                 t->calls, t->total, t->total - total_of_children(t), 100 * t->total / whole);
+                 t->calls, t->seconds, t->seconds - total_of_children(t), 100 * t->seconds / whole);
         summarise_children(t, whole);
     }
 }
@@ -106,12 +162,26 @@ static void free_children(Timer *parent)
         parent->first_child = child->sibling;
         free_children(child);
         free(child->path);
+        free(child->group);
         free(child);
     }
 }
 
 void timer_reset(void)
 {
+    for (; running != &root; running = running->parent)
+        RANGE_END();
     free_children(&root);
-    running = &root;
+    free(trace.events);
+    trace = (Trace){0};
+}
+
+const Timer *timer_root(void)
+{
+    return &root;
+}
+
+const Trace *timer_trace(void)
+{
+    return &trace;
 }

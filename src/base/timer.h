@@ -8,6 +8,12 @@ double wall_time(void);
 /* `wait` (or NULL) is called before the clock is read, so that queued device work counts where it was asked for. */
 void timer_set_wait(void (*wait)(void));
 
+/* `bytes` (or NULL) is a count of memory traffic that only grows. Each timer sums what is added while it runs. */
+void timer_set_bytes(const double *bytes);
+
+/* Counts a solver's iterations for all running timers. A solver that calls others leaves it to one of them. */
+void timer_add_iterations(long count);
+
 void timer_start(const char *name);
 
 /* The same for work that belongs to a group, which is a monomial's name. At most one timer of a path has a group. */

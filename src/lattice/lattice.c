@@ -45,6 +45,7 @@ Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request)
     lay_out_sites(lattice);
     lattice->sums = memory_with(lattice, (Sums){{0}}, sizeof(Sums));
     timer_set_wait(backend.wait);
+    timer_set_bytes(&lattice->bytes_moved);
     if (getenv("TORSION_PROFILE"))
         profile_begin(lattice, 1);
     return lattice;
@@ -54,6 +55,7 @@ void lattice_destroy(Lattice *lattice)
 {
     profile_end(lattice);
     timer_set_wait(NULL);
+    timer_set_bytes(NULL);
     memory_release_all(lattice);
     lattice->backend.stop();
     grid_destroy(&lattice->grid);

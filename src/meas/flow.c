@@ -61,6 +61,7 @@ static void write_rows(FILE *rows, const Measurement *m, Gauge *gauge, Algebra s
                 clover.charge);
         log_line(3, "# GRADFLOW: t = %f, P = %.12f, Esym = %.12f, Qsym = %.12f", t, plaquette, clover.energy,
                  clover.charge);
+        log_progress("Gradient flow: t = %.2f of %.2f", t, m->settings->max_flow_time);
         if (t >= m->settings->max_flow_time)
             return;
         energy_before = energy_after;
