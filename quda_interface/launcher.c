@@ -30,7 +30,7 @@ void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceP
     launcher.stream = stream;
     struct cudaFuncAttributes compiled;
     CUDA(cudaFuncGetAttributes(&compiled, warp_sums_kernel(false)));
-    launcher.overlaps_launches = compiled.ptxVersion >= 90 && !getenv("X_NOPDL"); /* see follow_previous_kernel() */
+    launcher.overlaps_launches = compiled.ptxVersion >= 90; /* see follow_previous_kernel() */
     CUDA(cudaEventCreate(&launcher.before));
     CUDA(cudaEventCreate(&launcher.after));
 }
@@ -78,10 +78,8 @@ void launcher_launch(const Backend *backend, const Launch *launch)
     (void)backend;
     const CudaKernel *kernel = cuda_kernels[launch->kernel][launch->precision];
     Advice advice = tuner_advise(launcher.tuner, launch, kernel->most_threads);
-    static int nb = -1;
-    if (nb < 0)
-        nb = getenv("X_FORWARD") != NULL;
-    launcher.backwards = !launcher.backwards && !nb;
+
+    launcher.backwards = !launcher.backwards;
     Sweep sweep = {.layout = *launch->layout,
                    .first = launch->first,
                    .last = launch->last,

@@ -53,21 +53,23 @@ SITE int numbers_in_piece(Shape shape)
     return piece_bytes(shape) / (2 * real_bytes(shape.precision));
 }
 
-SITE char *block_of(const void *field, Shape shape, int site)
+/* The site's place in the first row of its block, for rows of items of `bytes`. The index fits 32 bits; see MAX_STRIDE.
+ */
+SITE char *place_in_block(const void *field, Shape shape, int site, int bytes)
 {
-    return (char *)field + (size_t)((unsigned)site / WARP) * (unsigned)(WARP * site_bytes(shape));
+    unsigned index = (unsigned)site / WARP * (WARP * site_bytes(shape) / bytes) + (unsigned)site % WARP;
+    return (char *)field + (size_t)index * bytes;
 }
 
 /* The piece that begins with complex number `first`. */
 SITE char *piece_at(const void *field, Shape shape, int first, int site)
 {
-    return block_of(field, shape, site) + (unsigned)site % WARP * piece_bytes(shape) +
-           first * (WARP * 2 * real_bytes(shape.precision));
+    return place_in_block(field, shape, site, piece_bytes(shape)) + first * (WARP * 2 * real_bytes(shape.precision));
 }
 
 SITE float *step_at(const void *field, Shape shape, int site)
 {
-    return (float *)(block_of(field, shape, site) + WARP * 4 * shape.numbers) + (unsigned)site % WARP;
+    return (float *)(place_in_block(field, shape, site, 4) + WARP * 4 * shape.numbers);
 }
 
 SITE double *number_at(const void *field, int numbers, int site, int k)
@@ -79,10 +81,10 @@ SITE double *number_at(const void *field, int numbers, int site, int k)
  * spares the slow conversion instructions. Steps have 15 significant bits, so that step * FIXED_ZERO is exact. */
 #define FIXED_ZERO (0x1p23F + 0x1p15F)
 
-SITE void load_pieces(Complex *v, const void *field, Shape shape, int first, int count, int site, bool once)
+#define RAW_ZERO (STORAGE == HALF ? FIXED_ZERO : 0)
+
+SITE real load_pieces(Complex *v, const void *field, Shape shape, int first, int count, int site, bool once)
 {
-    float step = shape.precision == HALF && shape.scaled ? *step_at(field, shape, site) : UNIT_STEP;
-    float offset = -FIXED_ZERO * step;
     const char *start = piece_at(field, shape, first, site);
     UNROLL
     for (int k = 0; k < count; k += numbers_in_piece(shape)) {
@@ -105,21 +107,37 @@ SITE void load_pieces(Complex *v, const void *field, Shape shape, int first, int
                 v[k + j].re = __uint_as_float(word[2 * j % 4]);
                 v[k + j].im = __uint_as_float(word[(2 * j + 1) % 4]);
             } else {
-                v[k + j].re = fmaf(__uint_as_float(__byte_perm(word[j], 0x4B000000, 0x7610)), step, offset);
-                v[k + j].im = fmaf(__uint_as_float(__byte_perm(word[j], 0x4B000000, 0x7632)), step, offset);
+                v[k + j].re = __uint_as_float(__byte_perm(word[j], 0x4B000000, 0x7610));
+                v[k + j].im = __uint_as_float(__byte_perm(word[j], 0x4B000000, 0x7632));
             }
         }
+    }
+    return shape.precision != HALF ? 1 : shape.scaled ? *step_at(field, shape, site) : UNIT_STEP;
+}
+
+SITE real load_raw(Complex *v, const void *field, Shape shape, int site)
+{
+    return load_pieces(v, field, shape, 0, shape.numbers, site, false);
+}
+
+SITE void load_values(Complex *v, const void *field, Shape shape, int first, int count, int site, bool once)
+{
+    real step = load_pieces(v, field, shape, first, count, site, once), offset = -FIXED_ZERO * step;
+    UNROLL
+    for (int k = 0; k < count && shape.precision == HALF; k++) {
+        v[k].re = fma(v[k].re, step, offset);
+        v[k].im = fma(v[k].im, step, offset);
     }
 }
 
 SITE void load(Complex *v, const void *field, Shape shape, int first, int count, int site)
 {
-    load_pieces(v, field, shape, first, count, site, false);
+    load_values(v, field, shape, first, count, site, false);
 }
 
 SITE void stream(Complex *v, const void *field, Shape shape, int first, int count, int site)
 {
-    load_pieces(v, field, shape, first, count, site, true);
+    load_values(v, field, shape, first, count, site, true);
 }
 
 /* A site with a scale is stored whole. */

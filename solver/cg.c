@@ -12,7 +12,6 @@
 #include "solver/krylov.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The residual is replaced when its estimated error reaches this fraction of it. */
 static const double largest_drift = 0.1;
@@ -42,7 +41,6 @@ typedef struct {
     Members open;
     Member member[MAX_BATCH];
     Krylov krylov;
-    int replacements;
 } Solve;
 
 /* r = the residual of member m. Returns its squared norm. */
@@ -95,7 +93,6 @@ static void replace_residual(Solve *s, int m, bool is_start, bool x_is_zero)
         outcome->residual = true_residual(s, m, own);
     log_line(3, "# CG: member %d, iteration %d: true squared residual %e, target %e", m, outcome->iterations,
              outcome->residual, outcome->target);
-    s->replacements += !x_is_zero;
     bool is_stuck = !is_start && outcome->residual > member->best / 2;
     outcome->converged = isfinite(outcome->residual) &&
                          (outcome->residual <= outcome->target ||
@@ -236,12 +233,7 @@ static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal)
     }
     Outcome outcome = worst_outcome(s);
     log_line(1, "# CG: iter: %d eps_sq: %1.4e t/s: %1.4e", outcome.iterations, outcome.residual, wall_time() - started);
-    if (getenv("X_COUNT")) {
-        int t = 0;
-        for (int m = 0; m < s->x.members; m++)
-            t += s->member[m].outcome.iterations;
-        log_line(0, "XCG %d %d %d", s->x.flavours, t, s->replacements);
-    }
+    timer_add_iterations(outcome.iterations);
     return outcome;
 }
 

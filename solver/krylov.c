@@ -9,7 +9,7 @@ enum { SUMS_PER_ITERATION = CG_ROWS * MAX_BATCH };
 
 int krylov_ring_length(Fermion x, Precision precision)
 {
-    return x.members * x.flavours > 4 || precision == DOUBLE ? MAX_DIRECTIONS / 2 : MAX_DIRECTIONS;
+    return (x.flavours == 2 && x.members > 2) || precision == DOUBLE ? MAX_DIRECTIONS / 2 : MAX_DIRECTIONS;
 }
 
 Krylov krylov_create(const Dirac *d, Precision precision, int members, const double *shifts, KeptVector kept,

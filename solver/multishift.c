@@ -10,7 +10,6 @@
 #include "solver/tridiagonal.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     double shift, excess; /* the second is over the smallest shift */
@@ -48,7 +47,7 @@ static void follow(Shifted *s, KrylovStep before, KrylovSteps steps, int count, 
  * left then is noise with little weight in the slow modes. */
 static bool gains(const Shifted *s, double target)
 {
-    double drift = (getenv("X_MS") ? atof(getenv("X_MS")) : 0.3) * rounding_of(SINGLE) * (1 + s->shift);
+    double drift = 0.1 * rounding_of(SINGLE) * (1 + s->shift);
     return s->rr > 0.9 * target && s->rr > drift * drift * s->travel.xx;
 }
 
@@ -57,8 +56,7 @@ static bool gains(const Shifted *s, double target)
 static bool half_will_do(const Shifted *s, KrylovStep step)
 {
     double still_to_go = 2 * s->pp * pow(step.alpha * s->pp / s->rr, 2);
-    return (getenv("X_HALF") ? atof(getenv("X_HALF")) : 1) * pow(rounding_of(HALF), 2) * still_to_go <
-           pow(rounding_of(SINGLE), 2) * s->travel.xx;
+    return pow(rounding_of(HALF), 2) * still_to_go < pow(3 * rounding_of(SINGLE), 2) * s->travel.xx;
 }
 
 /* The iteration runs on b / |b|. */

@@ -132,6 +132,14 @@ SITE void stream(Complex *v, const void *field, Shape shape, int first, int coun
     load(v, field, shape, first, count, site);
 }
 
+#define RAW_ZERO 0
+
+SITE real load_raw(Complex *v, const void *field, Shape shape, int site)
+{
+    load(v, field, shape, 0, shape.numbers, site);
+    return splat(1);
+}
+
 SITE void store_real(void *field, Shape shape, int k, int site, real x)
 {
     if (shape.precision == DOUBLE)

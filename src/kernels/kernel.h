@@ -8,6 +8,7 @@
  *   largest_lane, choose     the maximum over lanes; a choice of lanes by a bit mask
  *   align                    the lanes of a value read at a neighbour, put in the order of the thread's sites
  *   load, stream, store      whole numbers of grains of a site; `stream` is for data that the launch reads once
+ *   load_raw, RAW_ZERO       a whole site as RAW_ZERO + value / unit in each real; it returns the unit
  *   number_at                the address of a real or imaginary part of one single site, in double precision
  *   EXPORT_KERNEL(name, Arguments, sums, reduction, threads)
  *

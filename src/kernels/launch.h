@@ -57,6 +57,9 @@ SHARED Shape make_shape(Precision precision, int numbers, int grain, bool scaled
     return shape;
 }
 
+/* So that a field has fewer than 2^32 pieces of 16 bytes. */
+enum { MAX_STRIDE = 3 << 24 };
+
 /* Where sites are. Site s of a field on the whole lattice is site s % stride of parity s / stride. Each parity holds
  * its own sites, padding, the ghost sites on the faces and the other ghost sites, in this order.
  *

@@ -30,14 +30,14 @@ SITE void project(Complex *half, int direction, const Complex *psi)
             add(psi[k], times_i(partner_power(direction, k / 3), psi[3 * partner_spin(direction, k / 3) + k % 3]));
 }
 
-/* psi += P^dag half */
-SITE void add_reconstructed(Complex *psi, int direction, const Complex *half)
+/* psi += factor P^dag half */
+SITE void add_reconstructed(Complex *psi, int direction, real factor, const Complex *half)
 {
     UNROLL
     for (int k = 0; k < 6; k++) {
         int partner = 3 * partner_spin(direction, k / 3) + k % 3;
-        psi[k] = add(psi[k], half[k]);
-        psi[partner] = add(psi[partner], times_i(-partner_power(direction, k / 3), half[k]));
+        psi[k] = add_scaled(psi[k], factor, half[k]);
+        psi[partner] = add_scaled(psi[partner], factor, times_i(-partner_power(direction, k / 3), half[k]));
     }
 }
 
@@ -64,18 +64,23 @@ SITE int face_site(const Layout *layout, const Faces *faces, int direction, int 
     return start * faces->vectors + vector * size + ghost - start;
 }
 
-/* P psi at `site`, a neighbour in `direction` counted within its parity, which may be a ghost if there are faces. */
-SITE void load_projected(Complex *half, const Layout *layout, const char *field, const Faces *faces, int vector,
+/* P psi at `site`, a neighbour in `direction` counted within its parity, which may be a ghost if there are faces. It is
+ * given in a unit that is returned, which is the same in all lanes. Raw zeros that would cancel are not taken off. */
+SITE real load_projected(Complex *half, const Layout *layout, const char *field, const Faces *faces, int vector,
                          int direction, int site)
 {
     if (faces && site >= layout->first_ghost) {
         load(half, faces->data, projected_shape(STORAGE), 0, 6,
              face_site(layout, faces, direction, vector, site - layout->first_ghost));
-    } else {
-        Complex psi[12];
-        load(psi, field, spinor_shape(STORAGE), 0, 12, site);
-        project(half, direction, psi);
+        return splat(1);
     }
+    Complex psi[12], zero = complex_of(splat(RAW_ZERO), splat(RAW_ZERO));
+    real unit = load_raw(psi, field, spinor_shape(STORAGE), site);
+    UNROLL
+    for (int k = 0; k < 6 && RAW_ZERO != 0; k++)
+        psi[k] = subtract(psi[k], add(zero, times_i(partner_power(direction, k / 3), zero)));
+    project(half, direction, psi);
+    return unit;
 }
 
 #endif

@@ -55,16 +55,17 @@ int largest_group(const Grid *grid)
     return group_size(grid, even_directions(grid));
 }
 
-/* Halving a partitioned direction doubles its messages, so it is done only to fill the lanes. */
+/* Groups of four make the tables small; larger ones crowd the caches. Halving a partitioned direction doubles its
+ * messages, so that is done only to fill the lanes. */
 static void choose_cell(Plan *plan)
 {
     const Lattice *lattice = plan->lattice;
-    for (int mu = 0; mu < 4; mu++)
-        plan->halved |= lattice->partitioned[mu] ? 0 : 1U << mu;
-    if (getenv("X_HALVED"))
-        plan->halved = atoi(getenv("X_HALVED"));
-    for (int mu = 0; mu < 4 && group_size(&lattice->grid, plan->halved) < lattice->backend.least_group; mu++)
-        plan->halved |= even_directions(&lattice->grid) & 1U << mu;
+    int needed = lattice->backend.least_group;
+    for (int partitioned = 0; partitioned < 2; partitioned++)
+        for (int mu = 3; mu >= 0; mu--)
+            if (lattice->partitioned[mu] == partitioned &&
+                group_size(&lattice->grid, plan->halved) < (partitioned || needed > 4 ? needed : 4))
+                plan->halved |= even_directions(&lattice->grid) & 1U << mu;
     plan->group = group_size(&lattice->grid, plan->halved);
     for (int mu = 0; mu < 4; mu++) {
         plan->cell[mu] = lattice->grid.local[mu] >> (plan->halved >> mu & 1);
@@ -73,7 +74,7 @@ static void choose_cell(Plan *plan)
     }
     plan->pivot = plan->odd & -plan->odd;
     enum { COLUMN_SITES = 1 << 15 };
-    plan->column = (getenv("X_COLUMN") ? atoi(getenv("X_COLUMN")) : COLUMN_SITES) >> __builtin_popcount(plan->halved);
+    plan->column = COLUMN_SITES >> __builtin_popcount(plan->halved);
 }
 
 static int position_index(const Plan *plan, const int *position)
@@ -320,6 +321,8 @@ void lay_out_sites(Lattice *lattice)
     layout->sites = lattice->grid.local_volume / 2;
 
     size_t positions = range_volume(whole_cell(&plan, 4));
+    if (positions << __builtin_popcount(plan.halved) > (size_t)2 * MAX_STRIDE)
+        fail("with its ghosts each rank would hold more than %d sites: use more ranks", 2 * MAX_STRIDE);
     for (int parity = 0; parity < 2; parity++)
         plan.first[parity] = memset(checked_calloc(positions, sizeof(int)), NONE, positions * sizeof(int));
     number_sites(&plan, lattice);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { GRID_MAX_EXTENT = 4096, GRID_MAX_LOCAL_VOLUME = 1 << 27 };
+enum { GRID_MAX_EXTENT = 4096, GRID_MAX_LOCAL_VOLUME = 1 << 26 };
 
 typedef struct {
     MPI_Comm comm;

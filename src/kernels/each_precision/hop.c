@@ -20,7 +20,8 @@ SITE void load_phased_link(Complex *u, const HopArguments *a, int mu, int site)
         u[k] = multiply(constant(a->phase[mu]), u[k]);
 }
 
-SITE void apply_hopping(Complex psi[][12], const HopArguments *a, Thread at, int flavours, bool boundary)
+/* psi = factor D in */
+SITE void apply_hopping(Complex psi[][12], real factor, const HopArguments *a, Thread at, int flavours, bool boundary)
 {
     const Layout *layout = at.layout;
     int here = at.site + a->parity * layout->stride, other_parity = (1 - a->parity) * layout->stride, next[8];
@@ -36,15 +37,15 @@ SITE void apply_hopping(Complex psi[][12], const HopArguments *a, Thread at, int
         UNROLL
         for (int f = 0; f < flavours; f++) {
             Complex half[6], moved[6];
-            load_projected(half, layout, vector_of(&a->in, at.member, f), boundary ? &a->faces : NULL,
-                           at.slot * flavours + f, direction, next[direction] - other_parity);
+            real unit = load_projected(half, layout, vector_of(&a->in, at.member, f), boundary ? &a->faces : NULL,
+                                       at.slot * flavours + f, direction, next[direction] - other_parity);
             if (!backward)
                 align_all(half, 6, next[direction]);
             transport(moved, u, backward, half);
             transport(moved + 3, u, backward, half + 3);
             if (backward)
                 align_all(moved, 6, next[direction]);
-            add_reconstructed(psi[f], direction, moved);
+            add_reconstructed(psi[f], direction, factor * unit, moved);
         }
     }
 }
@@ -218,11 +219,7 @@ SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, i
 SITE void hop(const HopArguments *a, Thread at, real *sum, int flavours, bool boundary)
 {
     Complex psi[MOST_FLAVOURS][12];
-    apply_hopping(psi, a, at, flavours, boundary);
-    real kappa = splat((scalar)(a->mode == HOP_INVERSE ? a->kappa : -a->kappa));
-    UNROLL
-    for (int k = 0; k < 12 * flavours; k++)
-        psi[k / 12][k % 12] = scale(kappa, psi[k / 12][k % 12]);
+    apply_hopping(psi, splat((scalar)(a->mode == HOP_INVERSE ? a->kappa : -a->kappa)), a, at, flavours, boundary);
     if (a->mode == HOP_INVERSE)
         finish_inverse(psi, a, at, flavours);
     else
@@ -232,20 +229,12 @@ SITE void hop(const HopArguments *a, Thread at, real *sum, int flavours, bool bo
         store_spinor(&a->out, at.member, f, at.site, psi[f]);
 }
 
-#ifndef SINGLE_THREADS
-#define SINGLE_THREADS 512
-#define DOUBLET_THREADS 384
-#endif
-
 #define HOP_KERNEL(name, flavours, boundary)                                                                           \
     SITE void name(const HopArguments *a, Thread at, real *sum)                                                        \
     {                                                                                                                  \
         hop(a, at, sum, flavours, boundary);                                                                           \
     }                                                                                                                  \
-    EXPORT_KERNEL(name, HopArguments, 2, ADD_UP,                                                                       \
-                  (STORAGE == DOUBLE ? 256                                                                             \
-                   : (flavours) == 2 ? DOUBLET_THREADS                                                                 \
-                                     : SINGLE_THREADS))
+    EXPORT_KERNEL(name, HopArguments, 2, ADD_UP, (STORAGE == DOUBLE ? 256 : (flavours) == 2 ? 384 : 512))
 
 HOP_KERNEL(hop_single, 1, false);
 HOP_KERNEL(hop_doublet, 2, false);
