@@ -49,7 +49,7 @@ void read_exactly(int fd, const char *path, void *data, size_t size, int64_t off
         if (count < 0)
             fail_with_errno("read", path);
         if (count == 0)
-            fail("%s is cut short at byte %lld", path, (long long)(offset + done));
+            fail("%s is cut short at byte %lld", path, (long long)offset + (long long)done);
         done += count;
     }
 }

@@ -110,7 +110,7 @@ static void list_shapes(Tuning *tuning, int most_threads)
     for (int threads = 4 * WARP; threads <= most_threads; threads += 4 * WARP) {
         for (int across = slots < threads / WARP ? slots : threads / WARP; across >= 1; across--) {
             bool wastes_little = (slots + across - 1) / across * across * 8 <= slots * 9;
-            int sites = threads / WARP / across * WARP;
+            int sites = threads / WARP / across * WARP; /* NOLINT(*DivideZero): across >= 1 */
             if (wastes_little && sites * across * 4 >= threads * 3 && most_threads % threads == 0 &&
                 tuning->count < MOST_SHAPES)
                 tuning->shapes[tuning->count++] = (BlockShape){sites, across};

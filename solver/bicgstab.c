@@ -13,9 +13,11 @@
 
 #include <math.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): m names a variable */
 #define EACH_MEMBER(m, members)                                                                                        \
     for (int m = 0; m < MAX_BATCH; m++)                                                                                \
         if (has_member(members, m))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef double complex Factors[MAX_BATCH];
 

@@ -174,7 +174,7 @@ static double rate_for_shift(double shift)
 
 static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
 {
-    double shifts[MAX_BATCH];
+    double shifts[MAX_BATCH] = {0};
     for (int m = 0; m < s->x.members; m++)
         shifts[m] = s->member[m].shift;
     s->krylov = krylov_create(s->d, precision, s->x.members, shifts, s->first_order ? KEEP_W : KEEP_P,
@@ -187,6 +187,9 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
     }
     for (bool stalled = false; s->open && !stalled;) {
         stalled = !advance(s);
+        const Member *first = &s->member[__builtin_ctz(s->open)];
+        log_progress("CG: iteration %d, squared residual %.1e of %.1e", first->outcome.iterations, first->rr,
+                     first->outcome.target);
         for (int m = 0; m < s->x.members; m++) {
             if (has_member(s->open, m) && wants_true_residual(s, &s->member[m]))
                 replace_residual(s, m, false, false);

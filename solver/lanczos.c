@@ -1,6 +1,7 @@
 #include "solver/lanczos.h"
 
 #include "base/error.h"
+#include "base/timer.h"
 #include "lattice/arrays.h"
 
 #include <math.h>
@@ -87,7 +88,7 @@ static Approximation approximate_in(Precision precision, const Dirac *d, Fermion
         a.column = checked_calloc(t->size, sizeof *a.column);
         bool exists = isfinite(rr) && f.first_column(f.context, t, a.column);
         for (int k = 0; k < (whole_vector ? t->size : 1); k++)
-            change += unit * powl(a.column[k] - (k < old_size ? old[k] : 0), 2);
+            change += unit * powl(a.column[k] - (old && k < old_size ? old[k] : 0), 2);
         free(old);
         a.outcome.residual = exists ? (double)change : isfinite(rr) ? INFINITY : NAN;
         a.too_coarse = precision != DOUBLE && (!exists || rounding_error(&a) > a.outcome.target);
@@ -98,6 +99,7 @@ static Approximation approximate_in(Precision precision, const Dirac *d, Fermion
         earlier_change = (double)change;
     }
     a.outcome.iterations = t->size;
+    timer_add_iterations(t->size);
     return a;
 }
 
@@ -153,6 +155,7 @@ Outcome lanczos_add_function(const Dirac *d, Fermion x, Fermion b, MatrixFunctio
         krylov_collect(krylov, &weights, x, (Fermion){0});
     }
     a.outcome.iterations += size;
+    timer_add_iterations(size);
     approximation_end(&a);
     return a.outcome;
 }

@@ -7,6 +7,7 @@
 #include "solver/solver.h"
 
 #include "base/log.h"
+#include "base/timer.h"
 #include "solver/tridiagonal.h"
 
 #include <math.h>
@@ -59,57 +60,75 @@ static bool half_will_do(const Shifted *s, KrylovStep step)
     return pow(rounding_of(HALF), 2) * still_to_go < pow(3 * rounding_of(SINGLE), 2) * s->travel.xx;
 }
 
-/* The iteration runs on b / |b|. */
+typedef struct {
+    Krylov krylov; /* it runs on b / |b| */
+    Fermion x, w;
+    double length, target; /* |b|, and the target for b / |b| */
+    Shifted shifted[MAX_BATCH];
+    Members open;
+    Tridiagonal t;
+} Solve;
+
+static void advance(Solve *s, int count)
+{
+    KrylovSteps steps = {0};
+    krylov_run(&s->krylov, 1, count, steps);
+    Fermion x = fermion_only(s->x, s->open);
+    if (!(isfinite(steps[count - 1][0].rr) && steps[0][0].alpha > 0)) {
+        s->open = 0;
+        return;
+    }
+    CollectArguments weights = {.fresh = s->t.size == 0};
+    KrylovStep before = weights.fresh ? (KrylovStep){0} : s->t.steps[s->t.size - 1];
+    for (int m = 0; m < x.members; m++) {
+        if (!has_member(x.active, m))
+            continue;
+        follow(&s->shifted[m], before, steps, count, weights.to_x[m], weights.to_w[m]);
+        for (int k = 0; k <= count; k++)
+            weights.to_x[m][k] *= s->length;
+        if (!gains(&s->shifted[m], s->target))
+            s->open &= ~(1U << m);
+    }
+    krylov_collect(&s->krylov, &weights, x, s->w);
+    for (int n = 0; n < count && steps[n][0].alpha > 0; n++)
+        tridiagonal_append(&s->t, steps[n][0]);
+}
+
 static int solve_roughly(const Dirac *d, Fermion x, Fermion b, const double *shifts, Goal goal, Spectrum *seen)
 {
-    double norm = fermion_norm(b), length = sqrt(norm);
     int slowest = 0;
-    Shifted shifted[MAX_BATCH];
     for (int m = 0; m < x.members; m++)
         slowest = shifts[m] < shifts[slowest] ? m : slowest;
-    double smallest = shifts[slowest];
+    double norm = fermion_norm(b), smallest = shifts[slowest];
+    Solve s = {.krylov = krylov_create(d, SINGLE, 1, &smallest, KEEP_P, MAX_DIRECTIONS),
+               .x = x,
+               .w = fermion_create(x.lattice, SINGLE, x.flavours, x.members),
+               .length = sqrt(norm),
+               .target = goal_target(goal, norm) / norm,
+               .open = norm > 0 ? x.active : 0};
     for (int m = 0; m < x.members; m++)
-        shifted[m] = (Shifted){shifts[m], shifts[m] - smallest, .zeta = 1, .ratio = 1, .pp = 1};
-    Krylov krylov = krylov_create(d, SINGLE, 1, &smallest, KEEP_P, MAX_DIRECTIONS);
-    Fermion w = fermion_create(x.lattice, SINGLE, x.flavours, x.members);
-    krylov_set_residual(&krylov, 0, 1 / length, b, true);
+        s.shifted[m] = (Shifted){shifts[m], shifts[m] - smallest, .zeta = 1, .ratio = 1, .pp = 1};
+    krylov_set_residual(&s.krylov, 0, 1 / s.length, b, true);
 
-    Tridiagonal t = {0};
-    KrylovStep before = {0};
-    for (Members open = norm > 0 ? x.active : 0; open && t.size < goal.max_iterations;) {
-        KrylovSteps steps;
-        int count = (int)fmin(MAX_DIRECTIONS, goal.max_iterations - t.size);
-        krylov_run(&krylov, 1, count, steps);
-        if (!isfinite(steps[count - 1][0].rr))
-            break;
-        CollectArguments weights = {.fresh = t.size == 0};
-        Fermion updated = fermion_only(x, open);
-        for (int m = 0; m < x.members; m++) {
-            if (!has_member(open, m))
-                continue;
-            follow(&shifted[m], before, steps, count, weights.to_x[m], weights.to_w[m]);
-            for (int k = 0; k <= count; k++)
-                weights.to_x[m][k] *= length;
-            if (!gains(&shifted[m], goal_target(goal, norm) / norm))
-                open &= ~(1U << m);
-        }
-        krylov_collect(&krylov, &weights, updated, w);
-        for (int n = 0; n < count && steps[n][0].alpha > 0; n++)
-            tridiagonal_append(&t, before = steps[n][0]);
-        if (open && krylov.r.vectors.precision != x.lattice->backend.fastest && half_will_do(&shifted[slowest], before))
-            krylov_change_precision(&krylov, HALF);
+    while (s.open && s.t.size < goal.max_iterations) {
+        advance(&s, (int)fmin(MAX_DIRECTIONS, goal.max_iterations - s.t.size));
+        log_progress("multi-shift CG: iteration %d, squared residual %.1e", s.t.size, norm * s.shifted[slowest].rr);
+        if (s.open && s.krylov.r.vectors.precision != x.lattice->backend.fastest &&
+            half_will_do(&s.shifted[slowest], s.t.steps[s.t.size - 1]))
+            krylov_change_precision(&s.krylov, HALF);
     }
 
-    int iterations = t.size;
+    int iterations = s.t.size;
+    timer_add_iterations(iterations);
     if (iterations == 0)
         fermion_zero(x);
     if (seen)
         *seen = iterations == 0 ? (Spectrum){NAN, NAN}
-                                : (Spectrum){tridiagonal_extreme(&t, false).value - smallest,
-                                             tridiagonal_extreme(&t, true).value - smallest};
-    tridiagonal_free(&t);
-    fermion_destroy(&w);
-    krylov_destroy(&krylov);
+                                : (Spectrum){tridiagonal_extreme(&s.t, false).value - smallest,
+                                             tridiagonal_extreme(&s.t, true).value - smallest};
+    tridiagonal_free(&s.t);
+    fermion_destroy(&s.w);
+    krylov_destroy(&s.krylov);
     return iterations;
 }
 

@@ -37,7 +37,7 @@ static void check_rational(Reader *reader, MonomialSettings *m)
         reader_warning(reader, m->line, "Cmax is missing, so this monomial ends at pole %d of 0 to %d", m->last_pole,
                        m->degree - 1);
 
-    if (m->last_pole >= m->degree)
+    if (last_given && m->last_pole >= m->degree)
         reader_error(reader, last_given->line, "Cmax = %d must be below DegreeOfRational = %d: poles count from 0",
                      m->last_pole, m->degree);
     else if (m->first_pole > m->last_pole)

@@ -252,9 +252,9 @@ static void begin_block(Parser *parser, const char *name, const char *type_name)
         parser->skipping = false;
         if (kind == BLOCK_INTEGRATOR)
             open_integrator(parser);
-        else if (reader->in_force)
+        else if (type && reader->in_force)
             revisit_monomial(parser, type);
-        else if (block->capacity)
+        else if (type && block->capacity)
             add_block(parser, type);
         /* A refused block is refused whole, if the program would use it. */
         parser->skipping |= type && type->refusal;

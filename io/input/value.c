@@ -70,6 +70,7 @@ static bool scan_real(const char **cursor, double *number)
 /* Fills `integers` if it is given, else `reals`. Returns the number of items, or 0 if this is no such list. */
 static int parse_list(const char *text, int *integers, double *reals, int capacity)
 {
+    REQUIRE(integers || reals);
     int count = 0;
     for (text += strspn(text, LIST_SEPARATORS); *text; count++) {
         if (count == capacity || !(integers ? scan_int(&text, &integers[count]) : scan_real(&text, &reals[count])))

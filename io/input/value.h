@@ -42,15 +42,15 @@ typedef struct {
     }
 #define IS(text, value_)                                                                                               \
     {                                                                                                                  \
-        text, .value = value_                                                                                          \
+        text, .value = (value_)                                                                                        \
     }
 #define REFUSED(text, why)                                                                                             \
     {                                                                                                                  \
-        text, .refusal = why                                                                                           \
+        text, .refusal = (why)                                                                                         \
     }
 #define REPLACED(text, value_)                                                                                         \
     {                                                                                                                  \
-        text, .value = value_, .replaced = true                                                                        \
+        text, .value = (value_), .replaced = true                                                                      \
     }
 
 /* Room for any value. It begins with the bytes of the member of the settings that it stands for. */

@@ -26,6 +26,7 @@ static void check_arguments(const Solve *s)
     MPI_Comm comm = s->handle->lattice->grid.comm;
     const torsion_operator *op = s->op;
     require_everywhere(comm, op && s->eta && s->psi, "the operator, the sources or the solutions are NULL");
+    REQUIRE(op);
     require_links(s->handle);
     const double values[] = {op->kappa,        op->csw,           op->mu,       op->epsilon,
                              op->doublet != 0, op->theta[0],      op->theta[1], op->theta[2],

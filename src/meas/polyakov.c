@@ -43,7 +43,7 @@ double complex polyakov_loop(Gauge *gauge, int direction)
 
     double trace[2] = {is_last ? sums[0][0] : 0, is_last ? sums[1][0] : 0};
     grid_sum(grid, trace, 2);
-    return CMPLX(trace[0], trace[1]) * grid->global[direction] / (3 * (double)grid->global_volume);
+    return (trace[0] + I * trace[1]) * grid->global[direction] / (3 * (double)grid->global_volume);
 }
 
 /* Number 0 begins the file anew. */
