@@ -6,6 +6,7 @@
 #include "quda_interface/sweep.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #ifdef HAVE_MPI_EXT_H
 #include <mpi-ext.h>
@@ -42,6 +43,8 @@ static void *allocate(size_t bytes, MemoryKind kind)
 {
     void *memory = NULL;
     cudaError_t status = cudaSuccess;
+    if (kind == FOR_HOST) /* pinning it would take longer than all the copies that it sees */
+        return host_allocate(bytes);
     if (kind == FOR_FIELDS)
         status = cudaMallocFromPoolAsync(&memory, bytes, device.pool, device.stream);
     else if (kind == FOR_MESSAGES && device.messages_on_device)
@@ -56,7 +59,9 @@ static void *allocate(size_t bytes, MemoryKind kind)
 
 static void release(void *memory, MemoryKind kind)
 {
-    if (kind == FOR_FIELDS)
+    if (kind == FOR_HOST)
+        free(memory);
+    else if (kind == FOR_FIELDS)
         cudaFreeAsync(memory, device.stream);
     else if (kind == FOR_MESSAGES && device.messages_on_device)
         cudaFree(memory);

@@ -24,15 +24,20 @@ static ChunkSums *chunk_sums; /* [slot][chunk], kept between the parts of a laun
 static size_t chunk_capacity;
 static int ranks_on_node;
 
-static void *allocate(size_t bytes, MemoryKind kind)
+void *host_allocate(size_t bytes)
 {
-    (void)kind;
     void *memory = NULL;
     if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
         return NULL;
     if (bytes >= HUGE_PAGE)
         madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
+}
+
+static void *allocate(size_t bytes, MemoryKind kind)
+{
+    (void)kind;
+    return host_allocate(bytes);
 }
 
 static void release(void *memory, MemoryKind kind)

@@ -23,7 +23,7 @@ Sites sites_of_whole_fermion(Fermion whole, int flavour);
 void sites_from_host(Sites field, const double *array);
 void sites_to_host(Sites field, double scale, double *array);
 
-/* Host memory for such an array, which moves fastest. Give it to memory_release(). */
+/* Host memory for such an array. Give it to memory_release(). */
 double *host_array(Lattice *lattice, int numbers);
 
 /* Fills a field from the stream, with the same numbers on any process grid: z fastest, then y, x, t. */

@@ -9,7 +9,7 @@
 typedef enum {
     FOR_FIELDS,
     FOR_MESSAGES, /* kernels and MPI can both use it */
-    FOR_HOST,     /* host memory that copy() moves fastest */
+    FOR_HOST,     /* for upload() and download() */
     MEMORY_KINDS
 } MemoryKind;
 
@@ -35,6 +35,9 @@ typedef struct Backend {
     void (*stop)(void);
     const void *kernels;
 } Backend;
+
+/* Aligned, on large pages, for free(). NULL if there is no room. */
+void *host_allocate(size_t bytes);
 
 const char *kernel_name(KernelId kernel);
 
