@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/timer.h"
 #include "base/version.h"
+#include "io/profile_file.h"
 
 #include <omp.h>
 #include <signal.h>
@@ -109,6 +110,7 @@ static void do_run(void *argument)
     create_lattice(run);
     start->body(run);
     timer_summary();
+    profile_files_write(run->lattice, start->program, &run->options);
     log_line(0, "# Fields took at most %.3f GB on each rank.", 1e-9 * (double)run->lattice->most_bytes_in_use);
     gauge_destroy(run->gauge);
     lattice_destroy(run->lattice);
