@@ -27,6 +27,14 @@ configure_build() {
     (cd "$builds/$1" && "$source_dir/configure" --quiet "${@:2}")
 }
 
+# python_in NAME [PACKAGE]...: puts a Python with these packages, and those of torsion-report, first on the PATH.
+python_in() {
+    install_packages python3 python3-venv
+    python3 -m venv "$builds/$1/python"
+    PATH=$builds/$1/python/bin:$PATH
+    pip install --quiet --disable-pip-version-check matplotlib pyerrors "${@:2}"
+}
+
 # make_in NAME [ARGUMENT]...: TORSION_WARNINGS replaces the warning flags of the compiler.
 make_in() {
     make --no-print-directory -C "$builds/$1" -j "$(nproc)" ${TORSION_WARNINGS:+"WARNINGS=$TORSION_WARNINGS"} "${@:2}"

@@ -1,0 +1,204 @@
+"""torsion-report, on made-up runs with known answers and on a real one."""
+
+import base64
+import contextlib
+import importlib.util
+import io
+import math
+import random
+import re
+import subprocess
+import sys
+import unittest
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+from harness import SOURCE, ProgramTest, build_dir, environment
+
+sys.path.insert(0, str(SOURCE / "tools"))
+from torsion_report.command import main
+
+NAME = "<script>$x^$&amp;"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.rows, self.tags, self.text, self.pictures, self.cell = [], set(), "", [], False
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.cell = tag == "td"
+        if tag == "tr":
+            self.rows.append([])
+        elif tag == "td":
+            self.rows[-1].append("")
+        elif tag == "img":
+            picture = base64.b64decode(dict(attributes)["src"].removeprefix("data:image/svg+xml;base64,"))
+            self.pictures.append("".join(ElementTree.fromstring(picture).itertext()))
+
+    def handle_data(self, data):
+        self.text += data + "\n"
+        if self.cell:
+            self.rows[-1][-1] += data
+
+    def row(self, name):
+        return next(row[1:] for row in self.rows if row[:1] == [name])
+
+    def figure(self, name, column=0):
+        """The value and the error of a cell such as 1.234(56) or 4.5(1.2)."""
+        value, digits, error = re.fullmatch(r"(-?\d+\.(\d+))\((.*)\)", self.row(name)[column]).groups()
+        return float(value), float(error) * (1 if "." in error else 0.1 ** len(digits))
+
+
+def timer_line(path, seconds, prefix=""):
+    name, depth = re.split("[/:]", path)[-1], path.count("/") - 1
+    return f"# {prefix}: Time for {name} {seconds:e} s level: {depth} proc_id: 0 {path}\n"
+
+
+def tmlqcd_log(trajectories, solve_seconds):
+    """Of a job that was killed, so that the timer HMC never stopped."""
+    log = ""
+    for n in range(trajectories):
+        log += f"# Starting trajectory no {n}\n" + timer_line("/HMC/GAUGE:gauge_heatbath", 0.25)
+        log += timer_line(f"/HMC/{NAME}:cloverdet_heatbath", 0.5) + timer_line("/HMC/a:clover_trlog_heatbath", 0.25)
+        log += f"# squared force for monomial {NAME} on timescale 1: aver: {2.5:1.8e} max: {10 + n % 2:1.8e}\n"
+        log += timer_line(f"/HMC/{NAME}:cloverdet_derivative/invert_eo_quda", solve_seconds, "TM_QUDA")
+        log += timer_line(f"/HMC/{NAME}:cloverdet_derivative", solve_seconds + 1)
+    return log
+
+
+@unittest.skipUnless(
+    importlib.util.find_spec("matplotlib") and importlib.util.find_spec("pyerrors"), "no matplotlib or pyerrors"
+)
+class Report(ProgramTest):
+    @classmethod
+    def setUpClass(cls):
+        """One process imports the packages for all these tests."""
+        importlib.import_module("torsion_report.report")
+
+    def call(self, *arguments, status=0):
+        printed = io.StringIO()
+        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+            result = main(["-o", str(self.work / "page.html"), *map(str, arguments)])
+        self.assertEqual(result, status, printed.getvalue())
+        return printed.getvalue()
+
+    def page(self, *arguments):
+        self.call(*arguments, self.work)
+        return Page(self.work / "page.html")
+
+    def assert_figure(self, page, name, expected, largest_error, column=0):
+        value, error = page.figure(name, column)
+        self.assertLess(error, largest_error, name)
+        self.assertAlmostEqual(value, expected, delta=3 * error, msg=name)
+
+    def test_a_chain_with_a_known_autocorrelation(self):
+        noise, memory, count, x = random.Random(1), 0.8, 20000, 0
+        lines = ["00000000 0.1 nan nan 1 1 0 1.0 0.1\n" for _ in range(2)]
+        for n in range(count):
+            x = memory * x + math.sqrt(1 - memory**2) * noise.gauss()
+            change = noise.gauss(0.125, 0.5)
+            lines.append(f"{n:08d} {0.6 + 0.01 * x} {change} {math.exp(-change)} 7 90 {int(n % 4 > 0)} 2.0 0.3\n")
+        self.write("output.data", "".join(lines) + "00020000 0.5")
+        page = self.page("--skip", 0)
+        tau = (1 + memory) / (1 - memory) / 2
+        self.assert_figure(page, "Plaquette", 0.6, 1e-3)
+        self.assertAlmostEqual(page.figure("Plaquette")[1] / (0.01 * math.sqrt(2 * tau / count)), 1, delta=0.15)
+        self.assert_figure(page, "Plaquette", tau, 0.5, column=1)
+        self.assert_figure(page, "exp(\N{MINUS SIGN}ΔH)", 1, 0.005)
+        self.assertEqual(page.figure("Acceptance")[0], 0.75)
+        self.assertEqual(page.row("Plaquette")[2], str(count))
+        self.assertEqual(page.row("columns 5 and 6"), ["7", "90"])
+        self.assertNotRegex(page.text, "do not trust|from 1")
+        self.assertIn("Gradient flow: no gradflow files", page.text)
+
+    def test_a_run_that_went_wrong_is_flagged(self):
+        self.write(
+            "output.data", "".join(f"{n} 0.5 {1 + n % 2} 0.2 0 1.0\n" for n in range(20)) + "20 .5 nan nan 0 1\n"
+        )
+        self.write("monomial-02.data", "-00000001 2e-3 0.9 1e-3 1\n00000009 5e-4 0.8 1e-3 1\n")
+        page = self.page()
+        for warning in ("do not trust", "three errors from 1", "not finite in 1 trajectories", "2 left its interval"):
+            self.assertIn(warning, page.text)
+        self.assertEqual(page.row("2"), ["0.001", "0.0005", "0.9", "1", "1 of 2"])
+
+    def test_masses_and_scales(self):
+        noise, mass, quark, half = random.Random(2), 0.2, 0.015, 8
+        for n in range(50):
+            m, scale = noise.gauss(mass, 1e-3), noise.gauss(1, 0.002)
+            rows = []
+            for code, sign, size, shape in [(1, 1, 1, math.cosh), (2, -1, 2 * quark / math.sinh(mass), math.sinh)]:
+                for t in range(half + 1):
+                    value = size * shape(m * (half - t))
+                    rows.append(f"{code}  1  {t}  {value:e}  {sign * value * (0 < t < half):e}\n")
+            self.write(f"onlinemeas.s00{n % 2}.{n:06d}", "".join(rows))
+            # t^2 E = 0.03 t^2 and its slope reach 0.3 at t0 = sqrt(10) and w0^2 = sqrt(5).
+            flow = [(t, 0.03 * t * t * scale) for t in (0.01 + 0.02 * k for k in range(200))]
+            lines = [f"{n} {t:f} 0 0 0 0 {energy} {2 * energy} {(-2) ** (n % 2) * t / 3.99} \n" for t, energy in flow]
+            self.write(f"gradflow.{n:06d}", "traj t P Eplaq Esym tsqEplaq tsqEsym Wsym Qsym\n" + "".join(lines))
+        page = self.page("--skip", 0)
+        self.assert_figure(page, "a m_π", mass, 3e-4)
+        self.assertAlmostEqual(page.figure("a m_π")[1] / (1e-3 / math.sqrt(50)), 1, delta=0.4)
+        self.assert_figure(page, "a m_PCAC", quark, 1e-4)
+        self.assert_figure(page, "t0 / a²", 10**0.5, 1e-3)
+        self.assert_figure(page, "w0 / a", 5**0.25, 1e-3)
+        self.assertEqual([page.figure("Q")[0], page.figure("Q²")[0]], [-0.5, 2.5])
+        self.assertIn("1 <= FIRST <= LAST <= 7", self.call("--plateau", 3, 8, self.work, status=1))
+
+    def test_the_logs_of_tmlqcd_and_the_timer_that_changed(self):
+        earlier = self.new_directory()
+        (earlier / "job.out").write_text(tmlqcd_log(20, 2))
+        self.write("slurm-7.out", tmlqcd_log(10, 3))
+        self.write("output.data", "".join(f"{n} 0.5 0.1 0.9 12 340 1 1.0\n" for n in range(10)))
+        lines = self.call(earlier, self.work).splitlines()
+        self.assertEqual(lines[2].split(), ["4", "5", "+1", "+25%", "all"])
+        self.assertEqual(lines[3].split(), ["2", "3", "+1", "+50%", f"HMC/{NAME}:cloverdet_derivative/invert_eo_quda"])
+        page = Page(self.work / "page.html")
+        self.assertIn("50 s in all, from slurm-7.out", page.text)
+        self.assertEqual(page.row(NAME), ["12", "340"])
+        self.assertEqual(page.row(f"{NAME} (timescale 1)"), ["2.5", "10.5"])
+        self.assertNotIn("script", page.tags)
+        self.assertEqual(sum(NAME in picture for picture in page.pictures), 2)
+
+    def test_bad_input_is_named_and_leaves_the_old_page(self):
+        self.write("page.html", "old")
+        self.assertIn("holds no output.data", self.call(self.work, status=1))
+        self.assertIn("is not a directory", self.call(self.work / "none", status=1))
+        self.write("output.data", "0 0.5 0.1 0.9 1 1.0\n1 0.5 x 0.9 1 1.0\n")
+        self.assertIn("output.data:2: ", self.call(self.work, status=1))
+        self.write("output.data", "0 0.5 0.1 0.9 1 1.0\n")
+        self.assertIn("leaves nothing", self.call("--skip", 5, self.work, status=1))
+        self.assertIn("must end in .html", self.call("-o", self.work / "output.data", self.work, status=1))
+        self.assertIn("no profile and no log", self.call(self.work, self.work, status=1))
+        self.write("output.hmc_tm.profile.json", '{"format": 1')
+        self.assertIn("is no profile", self.call(self.work, status=1))
+        self.assertEqual(self.read("page.html"), "old")
+
+    def test_the_installed_report_on_a_real_run(self):
+        text = (SOURCE / "sample-inputs/nf211-small.input").read_text()
+        text = text.replace("Measurements = 4", "Measurements = 2").replace("Tau =", "MonitorForces = yes\nTau =")
+        text = text.replace("Name = heavy_a", "Name = heavy_a\nComputeEVFreq = 2")
+        self.write("input", text + "BeginMeasurement GRADIENTFLOW\nFrequency = 1\nMaxFlowTime = 0.1\nEndMeasurement\n")
+        self.write("log", self.run_program("hmc_tm", "-f", "input").stdout)
+        prefix = self.new_directory()
+        install = ["make", "-sC", build_dir(), "--old-file=all", "--old-file=Makefile", "install", f"prefix={prefix}"]
+        subprocess.run(install, env=environment({"MAKEFLAGS": ""}), check=True)
+        report = [sys.executable, prefix / "bin/torsion-report", "."]
+        done = subprocess.run(report, cwd=self.work, capture_output=True, text=True, check=False)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        page, rows = Page(self.work / "report.html"), self.rows("output.data")
+        self.assertNotIn("Left out", page.text)
+        self.assertAlmostEqual(float(page.row("Plaquette")[0]), sum(float(row[1]) for row in rows) / 2, 6)
+        self.assertEqual(float(page.row("heavy_a")[1]), sum(int(row[7]) for row in rows) / 2)  # the second heatbath
+        self.assertGreater(float(page.row("a m_PCAC")[0]), 0)  # the quarks are far heavier than critical
+        self.assertEqual(page.row("t0 / a²")[0], "not reached")
+
+
+class WithoutPackages(ProgramTest):
+    def test_one_message_says_what_to_install(self):
+        command = [sys.executable, "-S", SOURCE / "tools/torsion-report", "."]
+        done = subprocess.run(command, cwd=self.work, capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, r"^Error: .*\n.*pip install matplotlib pyerrors\n$")

@@ -1,0 +1,1 @@
+"""The report on a run of Torsion or tmLQCD, as one HTML page."""
