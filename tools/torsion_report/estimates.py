@@ -79,7 +79,7 @@ def plateau(masses: Mapping[int, Observable], first: int, last: int) -> Observab
 def crossing(times: Sequence[float], curves: Sequence[Sequence[float]]) -> Observable | None:
     """The flow time at which the mean of the curves first rises through 0.3, by linear interpolation."""
     mean = np.mean(curves, axis=0)
-    for n in np.flatnonzero((mean[:-1] < FLOW_REFERENCE) & (mean[1:] >= FLOW_REFERENCE)):
+    for n in np.flatnonzero((mean[:-1] < FLOW_REFERENCE) & (mean[1:] >= FLOW_REFERENCE)).tolist():
         below, above = columns([curve[n : n + 2] for curve in curves])
         return times[n] + (times[n + 1] - times[n]) * (FLOW_REFERENCE - below) / (above - below)
     return None

@@ -1,5 +1,6 @@
 """What only the standard output of a job tells: the forces, and with tmLQCD the timers."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ FORCE = re.compile(rf"# squared force for monomial (.+) on timescale (\d+): aver
 TIME = re.compile(rf"# \S*: Time for \S+ ({NUMBER}) s level: \d+ proc_id: 0 (/\S+)")
 SIGN_OF_A_LOG = re.compile(rb"# Starting trajectory no |: Time for \S+ \S+ s level: ")
 SEARCHED_BYTES = 1 << 20
-OTHER_FILES = re.compile(r"(conf|onlinemeas|gradflow)\..*|.*\.(data|json|html?|h?inverted|lime)")
+OTHER_FILES = re.compile(r"(|conf|onlinemeas|gradflow)\..*|.*\.(data|json|html?|h?inverted|lime)")
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Log:
 
 
 def is_log(path: Path) -> bool:
-    if OTHER_FILES.fullmatch(path.name) or not path.is_file():
+    if OTHER_FILES.fullmatch(path.name) or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
         start = file.read(4096)

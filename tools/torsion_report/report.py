@@ -26,7 +26,8 @@ def find_profile(folder: Path, log: Log, options: Namespace) -> Profile | None:
 
 
 def describe(para: Path, profile: Profile | None) -> Section:
-    section, facts = Section("Run"), {}
+    section = Section("Run")
+    facts: dict[str, str] = {}
     for line in files.whole_lines(para) if para.exists() else []:
         facts |= {
             name: line.removeprefix(start).strip() for name, start in PARAMETERS.items() if line.startswith(start)
