@@ -140,6 +140,28 @@ void gauge_origin_free(GaugeOrigin *origin)
     *origin = (GaugeOrigin){0};
 }
 
+#define HEADER_START "plaquette = %14.12f\n trajectory nr = %d\n"
+
+typedef struct {
+    char start[RECORD_TEXT_SIZE];
+    bool matches;
+} Comparison;
+
+static void compare_header(LimeInput *input, void *argument)
+{
+    Comparison *c = argument;
+    const char *header = optional_text(input, "xlf-info");
+    c->matches = header && strncmp(header, c->start, strlen(c->start)) == 0;
+}
+
+bool gauge_file_is_from(const Grid *grid, const char *path, int trajectory, double plaquette)
+{
+    Comparison comparison = {0};
+    snprintf(comparison.start, sizeof comparison.start, HEADER_START, plaquette, trajectory);
+    lime_read(grid, path, compare_header, &comparison);
+    return comparison.matches;
+}
+
 typedef struct {
     const Grid *grid;
     const char *path;
@@ -156,14 +178,12 @@ static void add_descriptions(LimeOutput *file, const GaugeOutput *o)
     char text[RECORD_TEXT_SIZE], date[32];
     time_t now = time(NULL);
     snprintf(text, sizeof text,
-             "plaquette = %14.12f\n"
-             " trajectory nr = %d\n"
-             " beta = %.12f, kappa = %.12f, mu = %.12f, c2_rec = %f\n"
-             " time = %ld\n"
-             " hmcversion = Torsion %s\n"
-             " mubar = %.12f\n"
-             " epsilonbar = %.12f\n"
-             " date = %s",
+             HEADER_START " beta = %.12f, kappa = %.12f, mu = %.12f, c2_rec = %f\n"
+                          " time = %ld\n"
+                          " hmcversion = Torsion %s\n"
+                          " mubar = %.12f\n"
+                          " epsilonbar = %.12f\n"
+                          " date = %s",
              o->plaquette, o->trajectory, o->beta, o->kappa, o->mu, o->c1, (long)now, version_number(), o->mubar,
              o->epsbar, ctime_r(&now, date));
     lime_add_text(file, "xlf-info", MESSAGE_ENDS, text);

@@ -30,6 +30,9 @@ typedef struct {
 GaugeOrigin gauge_file_read(const Grid *grid, const char *path, bool compare_checksum, double *links);
 void gauge_origin_free(GaugeOrigin *origin);
 
+/* Whether the header that gauge_file_write() gives such a field is that of the file. The links are not read. */
+bool gauge_file_is_from(const Grid *grid, const char *path, int trajectory, double plaquette);
+
 typedef struct {
     int bits;                 /* 32 or 64 */
     bool verify;              /* the opposite of DisableIOChecks */

@@ -17,6 +17,7 @@ static const Domain start_condition = {
     WORDS(IS("cold", START_COLD), IS("hot", START_HOT), IS("continue", START_CONTINUE), IS("restart", START_CONTINUE))};
 static const Domain store_counter = {VALUE_INT, "a whole number", 0, INT_MAX,
                                      WORDS(IS("readin", STORE_COUNTER_READIN))};
+static const Domain last_trajectory = {VALUE_INT, "a whole number", 0, INT_MAX, WORDS(IS("none", NO_LAST_TRAJECTORY))};
 static const Domain luxury_level = {VALUE_WORD, WORDS(IS("1", 1), IS("2", 2))};
 static const Domain source_type = {
     VALUE_WORD, WORDS(IS("Point", SOURCE_POINT), IS("Volume", SOURCE_VOLUME), IS("TimeSlice", SOURCE_TIME_SLICE),
@@ -60,6 +61,10 @@ const Key global_keys[] = {
 
     KEY("Measurements", run_length, any_count, "1", "Trajectories in this run, or configurations to work on.",
         .reread = true),
+    KEY("LastTrajectory", last_trajectory, last_trajectory, "none",
+        "The chain ends with the trajectory of this number.", .programs = FOR_HMC, .reread = true),
+    KEY("TimeLimit", time_limit, non_negative_real, "0", "Seconds within which the job stops by itself; 0 is no limit.",
+        .reread = true),
     KEY("StartCondition", start, start_condition, "cold", "Unit links, random links, or GaugeConfigInputFile.",
         .programs = FOR_HMC),
     KEY("ThermalisationSweeps", thermalisation_sweeps, any_count, "0",
@@ -91,8 +96,8 @@ const Key global_keys[] = {
 
     KEY("GaugeConfigInputFile GaugeFieldInFile", gauge_file, file_path, "conf",
         "In hmc_tm the whole file name. Elsewhere a stem, which .NNNN follows."),
-    KEY("GaugeConfigWritePrecision", gauge_write_bits, file_bits, "64", "Bits per number in written configurations.",
-        .programs = FOR_HMC),
+    KEY("GaugeConfigWritePrecision", gauge_write_bits, file_bits, "64",
+        "Bits per number in numbered configurations; conf.save has 64.", .programs = FOR_HMC),
     KEY("DisableIOChecks DisableGaugeIOChecks", disable_io_checks, yes_or_no, "no",
         "Demand no format or checksum record in gauge files, and do not read back after writing."),
 

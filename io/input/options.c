@@ -4,6 +4,8 @@
 #include "io/input/keys.h"
 
 #include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -14,7 +16,7 @@ static const struct {
     [PROGRAM_MEASURE] = {"offline_measurement", "offline_measurement.input", "Measures on stored configurations."},
 };
 
-enum { OPTION_BACKEND = 256, OPTION_PARTITION, OPTION_CHECK, OPTION_KEYS };
+enum { OPTION_BACKEND = 256, OPTION_PARTITION, OPTION_CHECK, OPTION_RANKS, OPTION_KEYS };
 
 static const struct option long_options[] = {
     {"input", required_argument, NULL, 'f'},
@@ -26,6 +28,7 @@ static const struct option long_options[] = {
     {"backend", required_argument, NULL, OPTION_BACKEND},
     {"partition", required_argument, NULL, OPTION_PARTITION},
     {"check", no_argument, NULL, OPTION_CHECK},
+    {"ranks", required_argument, NULL, OPTION_RANKS},
     {"keys", no_argument, NULL, OPTION_KEYS},
     {0},
 };
@@ -41,6 +44,7 @@ char *options_usage(Program program)
                          "  -f, --input=FILE         the input file (default: %s)\n"
                          "  -o, --output=STEM        write STEM.data and STEM.para (default: output)\n"
                          "      --check              check the input, print what it means, and stop\n"
+                         "      --ranks=N            with --check: plan for N ranks (default: 1)\n"
                          "  -v, --verbose            print every setting in force\n"
                          "      --backend=NAME       auto, cpu or cuda; overrides Backend in the input\n"
                          "      --partition=xyzt     exchange halos in these directions even on one rank\n"
@@ -73,6 +77,15 @@ static const char *non_empty(const char *option, const char *text)
     if (!*text)
         fail("the option %s needs a value", option);
     return text;
+}
+
+static int rank_count(const char *text)
+{
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (*end || count < 1 || count > INT_MAX)
+        fail("--ranks takes a whole number from 1, not \"%s\"", text);
+    return (int)count;
 }
 
 static const Domain thread_level = {VALUE_WORD, WORDS(IS("single", false), IS("multiple", true))};
@@ -108,6 +121,9 @@ Options options_parse(Program program, int argc, char *const argv[])
         case OPTION_CHECK:
             check = true;
             break;
+        case OPTION_RANKS:
+            options.ranks = rank_count(optarg);
+            break;
         case OPTION_KEYS:
             options.request = REQUEST_KEYS;
             break;
@@ -127,6 +143,8 @@ Options options_parse(Program program, int argc, char *const argv[])
     }
     if (optind < argc)
         fail("unexpected argument %s; an input file is named with -f", argv[optind]);
+    if (options.ranks && !check)
+        fail("--ranks only serves --check; the ranks of a run are started by mpirun or srun");
     if (check && options.request == REQUEST_RUN)
         options.request = REQUEST_CHECK;
     return options;

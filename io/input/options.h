@@ -11,6 +11,7 @@ typedef struct {
     Request request;
     const char *input_file;  /* -f, or the program's default */
     const char *output_stem; /* -o, or "output" */
+    int ranks;               /* that --check plans for; 0 = not given */
     bool verbose;
     bool thread_multiple; /* -m multiple */
     bool backend_given;   /* if so, `backend` overrides the input's */

@@ -23,6 +23,11 @@ char *input_load(const char *path, size_t *length)
     return text;
 }
 
+bool monomial_is_correction(const MonomialSettings *monomial)
+{
+    return BIT(monomial->type) & CORRECTIONS;
+}
+
 static void log_ignored(const Reader *reader)
 {
     if (reader->ignored_count == 0)

@@ -22,7 +22,7 @@ enum {
     INPUT_PATH_SIZE = 1024,
 };
 
-enum { STORE_COUNTER_READIN = -1, TIME_SLICE_DETECT = -1 };
+enum { STORE_COUNTER_READIN = -1, TIME_SLICE_DETECT = -1, NO_LAST_TRAJECTORY = -1 };
 
 typedef enum { PROGRAM_HMC, PROGRAM_INVERT, PROGRAM_MEASURE } Program;
 typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } BackendChoice;
@@ -212,7 +212,9 @@ typedef struct {
     bool even_odd;
     double kappa, mu, mubar, epsbar, csw; /* for PIONNORM and for the headers of files; no block inherits them */
 
-    int run_length; /* Measurements: trajectories, or configurations */
+    int run_length;      /* Measurements: trajectories, or configurations */
+    int last_trajectory; /* of the chain, or NO_LAST_TRAJECTORY */
+    double time_limit;   /* in seconds; 0 = none */
     StartCondition start;
     int thermalisation_sweeps;
     int save_interval; /* NSave; at least 1 outside hmc_tm */
@@ -262,6 +264,8 @@ char *settings_describe_action(const Settings *settings); /* the net action, as 
 char *input_key_reference(void);                          /* all keys, in Markdown */
 
 void settings_log_action(const Settings *settings);
+
+bool monomial_is_correction(const MonomialSettings *monomial);
 
 /* The words of the input language, such as "CLOVERDET" or "2MNFG". */
 const char *monomial_type_name(MonomialType type);

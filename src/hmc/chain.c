@@ -3,9 +3,10 @@
 #include "base/log.h"
 #include "io/text_file.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
-static const char counter_file[] = "nstore_counter";
+static const char checkpoint_file[] = "conf.save";
 
 typedef struct {
     char text[64];
@@ -32,6 +33,17 @@ static void refuse_to_replace(const Run *run, int store)
              name.text);
 }
 
+void chain_require_free_names(const Run *run, const Chain *chain, int trajectories)
+{
+    enum { MOST_LOOKED_AT = 10000 }; /* each is looked at again before it is written */
+    int64_t interval = run->settings.save_interval, end = (int64_t)chain->trajectory + trajectories;
+    if (interval == 0)
+        return;
+    int64_t next = chain->trajectory == 0 ? interval : (chain->trajectory + interval - 1) / interval * interval;
+    for (int n = 0; n < MOST_LOOKED_AT && next + n * interval < end; n++)
+        refuse_to_replace(run, chain->store + n);
+}
+
 static void seed_streams(Chain *chain, int32_t seed)
 {
     chain->numbers = random_stream(seed, chain->level);
@@ -52,37 +64,56 @@ static void resume_streams(Chain *chain, const ChainRecord *record, const char *
     chain->slices.position = record->ranlxs_position;
 }
 
-Chain chain_start(Run *run)
+static void mind_existing_chain(const Run *run)
 {
     const Settings *s = &run->settings;
     const Grid *grid = &run->lattice->grid;
-    if (s->start != START_CONTINUE && file_exists(grid, counter_file))
+    bool has_counter = file_exists(grid, counter_file), reads_counter = s->store_counter == STORE_COUNTER_READIN;
+    if (has_counter && s->start != START_CONTINUE)
         fail(
             "StartCondition = %s would break the chain that %s points to: to carry it on set StartCondition = continue "
             "and InitialStoreCounter = readin, and for a new chain use another directory or remove %s",
             s->start == START_HOT ? "hot" : "cold", counter_file, counter_file);
+    if (has_counter && !reads_counter)
+        log_warning("InitialStoreCounter = %d begins a new chain at trajectory 0, in place of the one that %s points "
+                    "to; readin would carry that on",
+                    s->store_counter, counter_file);
+    if (!has_counter && reads_counter && file_exists(grid, checkpoint_file))
+        log_warning("there is a %s but no %s, so a new chain begins at trajectory 0", checkpoint_file, counter_file);
+}
+
+Chain chain_start(Run *run)
+{
+    const Settings *s = &run->settings;
+    mind_existing_chain(run);
     StoreCounter counter = {0};
-    bool resumes = s->store_counter == STORE_COUNTER_READIN && store_counter_read(grid, counter_file, &counter);
+    bool resumes =
+        s->store_counter == STORE_COUNTER_READIN && store_counter_read(&run->lattice->grid, counter_file, &counter);
     Chain chain = {.trajectory = counter.trajectory,
                    .store = s->store_counter == STORE_COUNTER_READIN ? counter.store : s->store_counter,
                    .seed = s->seed,
                    .level = s->luxury_level};
-    for (int n = 0, store = chain.store; n < s->run_length && store < chain.store + 10000; n++)
-        if (chain_keeps(s, chain.trajectory + n))
-            refuse_to_replace(run, store++);
     seed_streams(&chain, random_run_seed(s->seed, chain.trajectory));
 
+    const char *links = s->start == START_COLD  ? "cold"
+                        : s->start == START_HOT ? "hot"
+                        : counter.file[0]       ? counter.file
+                                                : s->gauge_file;
     if (s->start == START_COLD) {
         gauge_set_unit(run->gauge);
     } else if (s->start == START_HOT) {
         gauge_set_random(run->gauge, &chain.numbers);
     } else {
-        const char *path = counter.file[0] ? counter.file : s->gauge_file;
-        GaugeOrigin origin = run_read_links(run, path);
+        GaugeOrigin origin = run_read_links(run, links);
         if (resumes && origin.has_chain)
-            resume_streams(&chain, &origin.chain, path);
+            resume_streams(&chain, &origin.chain, links);
         gauge_origin_free(&origin);
     }
+    snprintf(chain.start, sizeof chain.start,
+             "%.*s with plaquette %.12f, trajectory %d, store counter %d, random numbers from seed %d at %" PRIu64
+             " and %" PRIu64,
+             INPUT_PATH_SIZE, links, measure_loops(run->gauge, false).plaquette, chain.trajectory, chain.store,
+             chain.numbers.seed, chain.numbers.position, chain.slices.position);
     return chain;
 }
 
@@ -99,7 +130,7 @@ static GaugeOutput header(const Run *run, int trajectory, double plaquette)
         }
     }
     MonomialSettings action = run_gauge_action(run);
-    return (GaugeOutput){.bits = s->gauge_write_bits,
+    return (GaugeOutput){.bits = 64,
                          .verify = !s->disable_io_checks,
                          .trajectory = trajectory,
                          .plaquette = plaquette,
@@ -111,20 +142,39 @@ static GaugeOutput header(const Run *run, int trajectory, double plaquette)
                          .epsbar = epsbar / (2 * kappa)};
 }
 
-void chain_store(Run *run, Chain *chain, double plaquette)
+Checkpoint chain_next_checkpoint(const Run *run, Chain *chain, bool is_kept, double plaquette)
 {
-    FileName name = {"conf.save"};
-    if (chain_keeps(&run->settings, chain->trajectory - 1)) {
-        refuse_to_replace(run, chain->store);
-        name = numbered_name(chain->store++);
-    }
+    if (is_kept)
+        refuse_to_replace(run, chain->store++);
+    Checkpoint checkpoint = {
+        .store = chain->store, .trajectory = chain->trajectory, .plaquette = plaquette, .is_kept = is_kept};
+    snprintf(checkpoint.file, sizeof checkpoint.file, "%.31s",
+             is_kept && run->settings.gauge_write_bits == 64 ? numbered_name(chain->store - 1).text : checkpoint_file);
+    return checkpoint;
+}
+
+static void write_links(Run *run, const Chain *chain, const char *path, int bits, double plaquette)
+{
     ChainRecord record = {
         chain->seed,       chain->level, chain->numbers.seed, chain->numbers.position, chain->slices.position,
         chain->trajectory, chain->store};
     GaugeOutput output = header(run, chain->trajectory - 1, plaquette);
     output.chain = &record;
-    run_write_links(run, name.text, &output);
-    store_counter_write(&run->lattice->grid, counter_file, chain->store, chain->trajectory, name.text);
+    output.bits = bits;
+    run_write_links(run, path, &output);
+}
+
+void chain_store(Run *run, const Chain *chain, const Checkpoint *checkpoint)
+{
+    write_links(run, chain, checkpoint->file, 64, checkpoint->plaquette);
+    store_counter_write(&run->lattice->grid, counter_file, chain->store, chain->trajectory, checkpoint->file);
+}
+
+void chain_store_copy(Run *run, const Chain *chain, const Checkpoint *checkpoint)
+{
+    FileName name = numbered_name(checkpoint->store - 1);
+    if (!file_exists(&run->lattice->grid, name.text))
+        write_links(run, chain, name.text, run->settings.gauge_write_bits, checkpoint->plaquette);
 }
 
 void chain_dump(Run *run, const Chain *chain)

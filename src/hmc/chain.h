@@ -2,6 +2,7 @@
 #ifndef TORSION_HMC_CHAIN_H
 #define TORSION_HMC_CHAIN_H
 
+#include "hmc/journal.h"
 #include "lattice/loops.h"
 #include "program/program.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     int trajectory, store; /* the numbers of the next trajectory and of the next configuration to be kept */
     int seed, level;       /* Seed and RanluxdLevel at the start */
     RandomStream numbers, slices;
+    char start[INPUT_PATH_SIZE + 256]; /* where this job took it up, in words */
 } Chain;
 
 /* Sets the links and the random streams as the input and nstore_counter say. */
@@ -17,8 +19,18 @@ Chain chain_start(Run *run);
 /* Whether the configuration after a trajectory gets a number. */
 bool chain_keeps(const Settings *settings, int trajectory);
 
-/* Writes the links after the trajectory before chain->trajectory, and then nstore_counter. */
-void chain_store(Run *run, Chain *chain, double plaquette);
+/* Fails if so many more trajectories would replace a numbered configuration. */
+void chain_require_free_names(const Run *run, const Chain *chain, int trajectories);
+
+/* Names the checkpoint after the trajectory before chain->trajectory, and counts it if it is kept. */
+Checkpoint chain_next_checkpoint(const Run *run, Chain *chain, bool is_kept, double plaquette);
+
+/* Writes the links in 64 bits, and then nstore_counter. */
+void chain_store(Run *run, const Chain *chain, const Checkpoint *checkpoint);
+
+/* A kept configuration in 32 bits cannot carry on the same chain, and so is a copy that follows the checkpoint. This
+ * writes it unless it is there. */
+void chain_store_copy(Run *run, const Chain *chain, const Checkpoint *checkpoint);
 
 /* Writes the links as they are, for a look at why a solve failed. */
 void chain_dump(Run *run, const Chain *chain);

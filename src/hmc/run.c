@@ -3,24 +3,32 @@
 #include "base/log.h"
 #include "base/timer.h"
 #include "hmc/chain.h"
+#include "hmc/lines.h"
+#include "hmc/lock.h"
 #include "hmc/trajectory.h"
+#include "io/system.h"
 #include "io/text_file.h"
 #include "meas/measurement.h"
+#include "program/stop.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-static const char history_file[] = "history_hmc_tm", reread_file[] = "hmc.reread";
+static const char reread_file[] = "hmc.reread";
 
 typedef struct {
     Run *run;
     Chain chain;
     Action action;
     Trajectory last;
-    int done, accepted;
+    Journal journal;
+    double plaquette;
+    int done, accepted; /* in this job, which may be the rest of a killed job's run */
+    double started;
 } Job;
 
 static void report(const Run *run, const char *line)
@@ -71,7 +79,7 @@ static void write_results(const Job *job, WilsonLoops loops, double seconds)
     if (run_gauge_action(job->run).c1 != 0)
         snprintf(rectangle, sizeof rectangle, " %e", loops.rectangle);
     if (t->reversed)
-        text_file_append(&job->run->lattice->grid, "return_check.data",
+        text_file_append(&job->run->lattice->grid, return_check_file,
                          "%08d ddh = %1.4e ddh/dh = %1.4e ddh/H = %1.4e ddU= %1.4e\n", job->chain.trajectory,
                          t->reversed_change, t->reversed_change / t->energy_change, t->reversed_change / t->energy,
                          t->reversed_distance);
@@ -97,33 +105,87 @@ static void try_trajectory(Job *job)
     fail("%s", message);
 }
 
-static void store(Job *job, int trajectory, double plaquette)
+/* The number within the run. */
+static int place_of(const Job *job, int trajectory)
+{
+    return trajectory - job->journal.first;
+}
+
+static int trajectories_left(const Job *job)
 {
     const Settings *s = &job->run->settings;
-    bool is_kept = chain_keeps(s, trajectory);
-    if (is_kept || s->write_checkpoints || job->done + 1 >= s->run_length)
-        chain_store(job->run, &job->chain, plaquette);
-    if (is_kept)
+    int next = job->chain.trajectory;
+    double last = s->last_trajectory == NO_LAST_TRAJECTORY ? INFINITY : s->last_trajectory;
+    return (int)fmax(0, fmin(s->run_length - place_of(job, next), fmin(last + 1, INT_MAX) - next));
+}
+
+static void write_journal(Job *job)
+{
+    job->journal.length = job->run->settings.run_length;
+    journal_write(&job->run->lattice->grid, &job->journal);
+}
+
+static void store(Job *job, bool is_kept, uint64_t slices, bool measurements_are_due)
+{
+    Checkpoint *checkpoint = &job->journal.checkpoint;
+    *checkpoint = chain_next_checkpoint(job->run, &job->chain, is_kept, job->plaquette);
+    checkpoint->slices = slices;
+    checkpoint->work_is_due = measurements_are_due || is_kept;
+    write_journal(job);
+    chain_store(job->run, &job->chain, checkpoint);
+    job->journal.safe = job->journal.counter = checkpoint->trajectory;
+}
+
+/* After the trajectory that has just ended, with the stream of slices from `position`. */
+static void measure_all(Job *job, uint64_t position)
+{
+    const Settings *s = &job->run->settings;
+    int trajectory = job->chain.trajectory - 1;
+    RandomStream slices = job->chain.slices;
+    slices.position = position;
+    for (const MeasurementSettings *m = s->measurements; m < s->measurements + s->measurement_count; m++)
+        if (trajectory % m->frequency == 0)
+            measure(&(Measurement){job->run, m, trajectory, &slices});
+}
+
+/* What follows a checkpoint. If a job is killed in it, the next one does it all again. */
+static void do_due_work(Job *job)
+{
+    Checkpoint *c = &job->journal.checkpoint;
+    if (!c->work_is_due)
+        return;
+    if (c->is_kept) {
+        chain_store_copy(job->run, &job->chain, c);
         text_file_append(&job->run->lattice->grid, history_file,
-                         "%04d, measurement %d of %d, Nsave = %d, Plaquette = %e, trajectory nr = %d\n",
-                         job->chain.store - 1, job->done, s->run_length, s->save_interval, plaquette, trajectory);
+                         "%04d, measurement %d of %d, Nsave = %d, Plaquette = %e, trajectory nr = %d\n", c->store - 1,
+                         place_of(job, c->trajectory - 1), job->journal.length, job->run->settings.save_interval,
+                         c->plaquette, c->trajectory - 1);
+    }
+    measure_all(job, c->slices);
+    c->work_is_due = false;
+    journal_write(&job->run->lattice->grid, &job->journal);
 }
 
 /* The measurements draw their slices ahead of the checkpoint, which then holds the stream as the next trajectory needs
  * it. */
-static void store_and_measure(Job *job, int trajectory, double plaquette)
+static void store_and_measure(Job *job)
 {
     const Settings *s = &job->run->settings;
-    const MeasurementSettings *end = s->measurements + s->measurement_count;
-    RandomStream slices = job->chain.slices;
-    for (const MeasurementSettings *m = s->measurements; m < end; m++)
-        if (trajectory % m->frequency == 0)
-            random_skip(&job->chain.slices, measurement_slice_draws(m));
-    store(job, trajectory, plaquette);
-    for (const MeasurementSettings *m = s->measurements; m < end; m++)
-        if (trajectory % m->frequency == 0)
-            measure(&(Measurement){job->run, m, trajectory, &slices});
-    REQUIRE(slices.position == job->chain.slices.position);
+    int trajectory = job->chain.trajectory++;
+    uint64_t slices = job->chain.slices.position;
+    bool any_is_due = false;
+    for (const MeasurementSettings *m = s->measurements; m < s->measurements + s->measurement_count; m++) {
+        if (trajectory % m->frequency != 0)
+            continue;
+        random_skip(&job->chain.slices, measurement_slice_draws(m));
+        any_is_due = true;
+    }
+    if (chain_keeps(s, trajectory) || s->write_checkpoints || trajectories_left(job) == 0) {
+        store(job, chain_keeps(s, trajectory), slices, any_is_due);
+        do_due_work(job);
+    } else {
+        measure_all(job, slices);
+    }
 }
 
 static void look_for_reread(Job *job)
@@ -136,33 +198,111 @@ static void look_for_reread(Job *job)
     if (settings_reread(s, reread_file, text, strlen(text))) {
         log_set_level(s->debug_level);
         text_file_append(grid, history_file,
-                         "# Changed input parameters according to hmc.reread: measurement %d of %d\n", job->done,
-                         s->run_length);
+                         "# Changed input parameters according to hmc.reread: measurement %d of %d\n",
+                         place_of(job, job->chain.trajectory - 1), s->run_length);
         file_remove(grid, reread_file);
     }
     free(text);
 }
 
+static void log_trajectory(const Job *job, double seconds)
+{
+    double mean = (wall_time() - job->started) / job->done;
+    long long left = llround(fmin(mean * trajectories_left(job), stop_seconds_left(&job->run->settings)));
+    log_line(0,
+             "# Trajectory %d: dH = %+.4g, %s; acceptance %.0f%% of %d; plaquette %.7f; took %.3g s, "
+             "%lld:%02lld:%02lld left",
+             job->chain.trajectory - 1, job->last.energy_change, job->last.accepted ? "accepted" : "rejected",
+             100.0 * job->accepted / job->done, job->done, job->plaquette, seconds, left / 3600, left / 60 % 60,
+             left % 60);
+}
+
+static void advance(Job *job)
+{
+    log_line(0, "# Starting trajectory no %d", job->chain.trajectory);
+    double started = wall_time();
+    try_trajectory(job);
+    WilsonLoops loops = measure_loops(job->run->gauge, run_gauge_action(job->run).c1 != 0);
+    write_results(job, loops, wall_time() - started);
+    job->plaquette = loops.plaquette;
+    job->done++;
+    job->accepted += job->last.accepted;
+    log_line(0, "# Trajectory is %saccepted.", job->last.accepted ? "" : "not ");
+    store_and_measure(job);
+    look_for_reread(job);
+    log_trajectory(job, wall_time() - started);
+}
+
+/* Finds where the chain stands, and makes the files agree with that. Nothing is changed for a job that is refused,
+ * except that the counter may catch up with a checkpoint. */
+static void take_up_chain(Job *job)
+{
+    Run *run = job->run;
+    const Grid *grid = &run->lattice->grid;
+    Journal *journal = &job->journal;
+    *journal = journal_recover(grid);
+    job->chain = chain_start(run);
+    int next = job->chain.trajectory, first_before = journal->first;
+    bool follows_kill = journal->safe == next &&
+                        (run->settings.store_counter == STORE_COUNTER_READIN || journal->counter == NO_TRAJECTORY);
+    int first = follows_kill && journal->length == run->settings.run_length ? first_before : next;
+    journal->first = first;
+    chain_require_free_names(run, &job->chain, trajectories_left(job));
+    if (follows_kill) {
+        log_notice("the last job was cut short; this one carries on at trajectory %d, with %d to go", next,
+                   trajectories_left(job));
+        journal->first = first_before;
+        lines_take_back(grid, journal->marks, next, next - journal->checkpoint.work_is_due);
+        do_due_work(job);
+    }
+    free(journal->marks);
+    *journal = (Journal){.first = first,
+                         .safe = next,
+                         .counter = journal->counter,
+                         .checkpoint.trajectory = NO_TRAJECTORY,
+                         .marks = lines_mark(run, next)};
+    write_journal(job);
+}
+
+static void do_job(void *argument)
+{
+    Job *job = argument;
+    Run *run = job->run;
+    take_up_chain(job);
+    run_record(run, job->chain.start);
+    write_parameters(run);
+    action_create(&job->action, &run->settings, run->gauge);
+    job->started = wall_time();
+    const char *reason = NULL;
+    while (trajectories_left(job) > 0 && !(reason = stop_reason(run)))
+        advance(job);
+    if (job->journal.safe != job->chain.trajectory)
+        store(job, false, job->chain.slices.position, false);
+    if (reason)
+        log_line(0, "# Stopping before trajectory %d because of %s.", job->chain.trajectory, reason);
+    else if (run->settings.last_trajectory != NO_LAST_TRAJECTORY &&
+             job->chain.trajectory > run->settings.last_trajectory)
+        log_line(0, "# The chain has reached LastTrajectory.");
+    char line[128];
+    snprintf(line, sizeof line, "# Acceptance rate was %3.2f percent, %d out of %d trajectories accepted.",
+             job->done ? 100.0 * job->accepted / job->done : 0, job->accepted, job->done);
+    report(run, line);
+    journal_remove(&run->lattice->grid);
+}
+
+static void do_job_under_lock(void *argument)
+{
+    with_directory_lock(&((Job *)argument)->run->lattice->grid, do_job, argument);
+}
+
+static void clean_up(void *argument)
+{
+    free(((Job *)argument)->journal.marks);
+}
+
 void hmc_run(Run *run)
 {
     timer_start("HMC");
-    Job job = {.run = run, .chain = chain_start(run)};
-    write_parameters(run);
-    action_create(&job.action, &run->settings, run->gauge);
-    for (; job.done < run->settings.run_length; job.done++) {
-        log_line(0, "# Starting trajectory no %d", job.chain.trajectory);
-        double started = wall_time();
-        try_trajectory(&job);
-        WilsonLoops loops = measure_loops(run->gauge, run_gauge_action(run).c1 != 0);
-        write_results(&job, loops, wall_time() - started);
-        job.accepted += job.last.accepted;
-        log_line(0, "# Trajectory is %saccepted.", job.last.accepted ? "" : "not ");
-        store_and_measure(&job, job.chain.trajectory++, loops.plaquette);
-        look_for_reread(&job);
-    }
-    char line[128];
-    snprintf(line, sizeof line, "# Acceptance rate was %3.2f percent, %d out of %d trajectories accepted.",
-             job.done ? 100.0 * job.accepted / job.done : 0, job.accepted, job.done);
-    report(run, line);
+    run_and_clean_up(do_job_under_lock, clean_up, &(Job){.run = run});
     timer_stop();
 }

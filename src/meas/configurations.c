@@ -4,6 +4,7 @@
 #include "io/text_file.h"
 #include "lattice/loops.h"
 #include "meas/measurement.h"
+#include "program/stop.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -35,8 +36,19 @@ void for_each_configuration(Run *run, ConfigurationWork *work, void *context)
     int32_t seed = random_run_seed(s->seed, s->store_counter);
     RandomStream numbers = random_stream(seed, s->luxury_level), slices = random_slice_stream(seed, s->luxury_level);
     write_parameters(run);
+    char *start =
+        format_string("configuration %s.%04d, random numbers from seed %d", s->gauge_file, s->store_counter, seed);
+    run_record(run, start);
+    free(start);
     for (int n = 0; n < s->run_length; n++) {
         int number = s->store_counter + n * s->save_interval;
+        const char *reason = stop_reason(run);
+        if (reason) {
+            log_warning("stopping because of %s: for the rest set InitialStoreCounter = %d and Measurements = %d",
+                        reason, number, s->run_length - n);
+            run->is_incomplete = true;
+            return;
+        }
         Configuration configuration = {number, read_configuration(run, number), &numbers, &slices};
         for (int m = 0; m < s->measurement_count; m++)
             measure(&(Measurement){run, &s->measurements[m], number, &slices});

@@ -14,8 +14,9 @@ typedef struct {
 
 typedef void ConfigurationWork(Run *run, const Configuration *configuration, void *context);
 
-/* Collective. Writes STEM.para. Then for each configuration of the input it reads the links, logs the plaquette, runs
- * every measurement and calls `work`, which may be NULL. The origin's texts are freed when `work` returns. */
+/* Collective. Writes STEM.para and STEM.record. Then, until a stop is due, for each configuration of the input it reads
+ * the links, logs the plaquette, runs every measurement and calls `work`, which may be NULL. The origin's texts are
+ * freed when `work` returns. */
 void for_each_configuration(Run *run, ConfigurationWork *work, void *context);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/timer.h"
 #include "lattice/arrays.h"
+#include "program/room.h"
 
 #include <math.h>
 #include <string.h>
@@ -62,19 +63,18 @@ Goal operator_goal(const Run *run, const OperatorSettings *op)
                   .max_iterations = iteration_limit(op->solver)};
 }
 
-/* Sizes are in double-precision spinor fields on one parity. A flavour of a member takes two each for its source and
- * its solution, and at most nine in the solver. The clover term, its inverse and the links in all precisions take 40.
- */
 int batch_that_fits(const Dirac *d, int count)
 {
-    enum { PER_FLAVOUR = 13, DERIVED = 40, LARGEST_USEFUL = 12 };
     const Lattice *lattice = d->gauge->lattice;
-    double unit = (double)field_bytes(lattice, spinor_shape(DOUBLE), lattice->layout.stride);
-    double minus_room = DERIVED - 0.9 * (double)lattice->backend.available() / unit;
-    grid_max(&lattice->grid, &minus_room, 1);
-    int largest = (int)fmax(1, fmin(LARGEST_USEFUL, -minus_room / (PER_FLAVOUR * d->flavours)));
-    int batches = (count - 1) / largest + 1;
-    return (count - 1) / batches + 1;
+    Footprint f = footprint_of(lattice);
+    OperatorSettings op = {.doublet = d->flavours == 2,
+                           .kappa = d->kappa,
+                           .csw = d->csw,
+                           .mu = d->twist,
+                           .mubar = d->twist,
+                           .epsbar = d->mixing};
+    double room = USABLE_SHARE * room_available(lattice).fields - memory_of_operators(&f, &op, 1);
+    return even_batch(count, fmin(LARGEST_USEFUL_BATCH, room / memory_of_member(&f, &op).fields));
 }
 
 void slice_noise(Fermion source, int direction, int coordinate, int64_t seed)

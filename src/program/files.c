@@ -5,9 +5,12 @@
 #include "io/text_file.h"
 #include "lattice/arrays.h"
 
+#include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 GaugeOrigin run_read_links(Run *run, const char *path)
 {
@@ -48,6 +51,30 @@ char *run_parameter_text(const Run *run)
                          grid->global[1], grid->global[2], grid->global[3], grid->local[0], grid->local[1],
                          grid->local[2], grid->local[3], run_gauge_action(run).beta, s->kappa, s->csw, s->theta[0],
                          s->theta[1], s->theta[2], s->theta[3]);
+}
+
+void run_record(const Run *run, const char *start)
+{
+    const Grid *grid = &run->lattice->grid;
+    char date[32], host[256] = "";
+    time_t now = time(NULL);
+    strftime(date, sizeof date, "%FT%TZ", gmtime_r(&now, &(struct tm){0}));
+    gethostname(host, sizeof host - 1);
+    const char *job = getenv("SLURM_JOB_ID");
+    char *path = format_string("%s.record", run->options.output_stem), *input = settings_echo(&run->settings);
+    text_file_append(grid, path,
+                     "#### %s of Torsion %s, commit %s\n"
+                     "# Started: %s on %s%s%s\n"
+                     "# Back end: %s\n"
+                     "# Grid: %d x %d x %d x %d ranks (t, x, y, z), %d thread(s) each\n"
+                     "# Start: %s\n"
+                     "# Input: %s, understood as\n%s\n",
+                     program_name(run->settings.program), version_number(), version_commit(), date, host,
+                     job ? ", Slurm job " : "", job ? job : "", run->lattice->backend.description, grid->procs[0],
+                     grid->procs[1], grid->procs[2], grid->procs[3], omp_get_max_threads(), start,
+                     run->options.input_file, input);
+    free(input);
+    free(path);
 }
 
 MonomialSettings run_gauge_action(const Run *run)

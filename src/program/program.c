@@ -4,12 +4,18 @@
 #include "base/timer.h"
 #include "base/version.h"
 #include "io/profile_file.h"
+#include "io/system.h"
+#include "lattice/grid_plan.h"
+#include "program/plan.h"
+#include "program/room.h"
+#include "program/stop.h"
 
 #include <omp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 typedef struct {
@@ -47,28 +53,61 @@ static void read_options(void *argument)
     start->run.options = options_parse(start->program, start->argc, start->argv);
 }
 
-static void read_input(Start *start)
+static void read_input(void *argument)
 {
+    Start *start = argument;
     Run *run = &start->run;
     Settings *settings = &run->settings;
+    log_line(0, "# %s of Torsion %s, commit %s", program_name(start->program), version_number(), version_commit());
     settings_read(settings, start->program, run->options.input_file);
     if (run->options.backend_given)
         settings->backend = run->options.backend;
     log_set_level(settings->debug_level);
-    if (log_shows(0) &&
-        (start->program == PROGRAM_HMC || run->options.verbose || run->options.request == REQUEST_CHECK))
+    if (start->program == PROGRAM_HMC || run->options.verbose || run->options.request == REQUEST_CHECK)
         print_and_free(settings_echo(settings));
-    if (start->program == PROGRAM_HMC)
+    if (start->program == PROGRAM_HMC) {
         settings_log_action(settings);
+        plan_log_dynamics(settings);
+    }
+}
+
+static void check_input(void *argument)
+{
+    const Run *run = &((Start *)argument)->run;
+    const Settings *s = &run->settings;
+    read_input(argument);
+    Grid grid = grid_planned(run->options.ranks ? run->options.ranks : 1, s->extents, s->procs);
+    log_line(0, "# Process grid: %d x %d x %d x %d ranks (t, x, y, z), each with %d x %d x %d x %d sites",
+             grid.procs[0], grid.procs[1], grid.procs[2], grid.procs[3], grid.local[0], grid.local[1], grid.local[2],
+             grid.local[3]);
+    for (int on_gpu = s->backend == BACKEND_CUDA; on_gpu <= (s->backend != BACKEND_CPU); on_gpu++) {
+        Footprint footprint = footprint_planned(&grid, run->options.partition, on_gpu);
+        plan_log_memory(s, &footprint);
+    }
+    log_line(0, "# %s is a valid input.", run->options.input_file);
+}
+
+static int check_without_mpi(Start *start)
+{
+    if (error_catch(check_input, start, start->complaint))
+        return ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+    fprintf(stderr, "Error: %s\n", start->complaint);
+    return EXIT_FAILURE;
+}
+
+int ranks_on_node(MPI_Comm comm)
+{
+    MPI_Comm node;
+    int ranks = 1;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &ranks);
+    MPI_Comm_free(&node);
+    return ranks;
 }
 
 void program_choose_threads(int wanted)
 {
-    MPI_Comm node;
-    int ranks = 1;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &ranks);
-    MPI_Comm_free(&node);
+    int ranks = ranks_on_node(MPI_COMM_WORLD);
     int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / ranks, usable = omp_get_num_procs();
     usable = share < 1 ? 1 : share < usable ? share : usable;
     if (wanted > usable)
@@ -78,7 +117,25 @@ void program_choose_threads(int wanted)
         omp_set_num_threads(wanted > 0 && wanted < usable ? wanted : usable);
 }
 
-static void create_lattice(Run *run)
+/* The site tables of a large lattice are large too, so a small one on the same ranks finds out about the memory. */
+static Lattice *lattice_that_fits(const Run *run, const LatticeRequest *request, const Grid *grid)
+{
+    enum { LARGE = 1 << 23 };
+    bool is_large = grid->local_volume > LARGE;
+    LatticeRequest first = *request;
+    for (int mu = 0; mu < 4 && is_large; mu++) {
+        first.procs[mu] = grid->procs[mu];
+        first.extents[mu] = grid->procs[mu] * (grid->local[mu] < 8 ? grid->local[mu] : 4 + grid->local[mu] % 4);
+    }
+    Lattice *lattice = lattice_create(MPI_COMM_WORLD, &first);
+    room_require(run, grid, lattice);
+    if (!is_large)
+        return lattice;
+    lattice_destroy(lattice);
+    return lattice_create(MPI_COMM_WORLD, request);
+}
+
+static void create_lattice(Run *run, int ranks)
 {
     static const Placement placement[] = {
         [BACKEND_AUTO] = ON_GPU_IF_ANY, [BACKEND_CPU] = ON_CPU, [BACKEND_CUDA] = ON_GPU};
@@ -88,11 +145,14 @@ static void create_lattice(Run *run)
     memcpy(request.procs, s->procs, sizeof request.procs);
     memcpy(request.partition, run->options.partition, sizeof request.partition);
     program_choose_threads(s->threads);
-    run->lattice = lattice_create(MPI_COMM_WORLD, &request);
+    Grid grid = grid_planned(ranks, s->extents, s->procs);
+    run->lattice = lattice_that_fits(run, &request, &grid);
     run->gauge = gauge_create(run->lattice);
     const int *procs = run->lattice->grid.procs;
     log_line(0, "# Back end: %s, on %d x %d x %d x %d ranks (t, x, y, z)", run->lattice->backend.description, procs[0],
              procs[1], procs[2], procs[3]);
+    Footprint footprint = footprint_of(run->lattice);
+    plan_log_memory(s, &footprint);
 }
 
 static void do_run(void *argument)
@@ -101,32 +161,47 @@ static void do_run(void *argument)
     Run *run = &start->run;
     if (start->options_are_bad)
         fail("%s", start->complaint);
-    log_line(0, "# %s of Torsion %s, commit %s", program_name(start->program), version_number(), version_commit());
-    read_input(start);
-    if (run->options.request == REQUEST_CHECK) {
-        log_line(0, "# %s is a valid input.", run->options.input_file);
-        return;
-    }
-    create_lattice(run);
+    Grid world = {.comm = MPI_COMM_WORLD};
+    MPI_Comm_rank(world.comm, &world.rank);
+    MPI_Comm_size(world.comm, &world.size);
+    on_first_rank(&world, read_input, start);
+    MPI_Bcast(&run->settings, sizeof run->settings, MPI_BYTE, 0, world.comm);
+    log_set_level(run->settings.debug_level);
+    create_lattice(run, world.size);
     start->body(run);
     timer_summary();
     profile_files_write(run->lattice, start->program, &run->options);
-    log_line(0, "# Fields took at most %.3f GB on each rank.", 1e-9 * (double)run->lattice->most_bytes_in_use);
+    log_line(0, "# Fields took at most %.4g GB on each rank.", 1e-9 * (double)run->lattice->most_bytes_in_use);
     gauge_destroy(run->gauge);
     lattice_destroy(run->lattice);
     timer_reset();
 }
 
-/* If all ranks have failed, one speaks for them. A rank that finds itself alone speaks and ends the others. */
+static bool completes_within(MPI_Request *request, double seconds)
+{
+    int complete = 0;
+    for (double deadline = wall_time() + seconds; !complete && wall_time() < deadline; usleep(1000))
+        MPI_Test(request, &complete, MPI_STATUS_IGNORE);
+    return complete;
+}
+
+/* If all ranks have failed, rank 0 speaks for them. If only some have, each tells those above it, so that the lowest
+ * speaks and ends all. */
 static void end_after_error(MPI_Comm failed, int rank, const char *message)
 {
-    enum { PATIENCE_SECONDS = 5 };
-    MPI_Request all_here;
-    int together = 0;
+    enum { PATIENCE_SECONDS = 2, LONG_PATIENCE_SECONDS = 30 };
+    MPI_Request all_here, note;
     MPI_Ibarrier(failed, &all_here);
-    for (double deadline = wall_time() + PATIENCE_SECONDS; !together && wall_time() < deadline; usleep(1000))
-        MPI_Test(&all_here, &together, MPI_STATUS_IGNORE);
-    if (!together) {
+    bool together = completes_within(&all_here, PATIENCE_SECONDS);
+    int ranks = 0, is_told = 0;
+    MPI_Comm_size(failed, &ranks);
+    for (int above = rank + 1; above < ranks && !together; above++) {
+        MPI_Isend(NULL, 0, MPI_BYTE, above, 0, failed, &note); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+        MPI_Request_free(&note);
+    }
+    together = together || completes_within(&all_here, PATIENCE_SECONDS);
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, failed, &is_told, MPI_STATUS_IGNORE);
+    if (!together && !(is_told && completes_within(&all_here, LONG_PATIENCE_SECONDS))) {
         fprintf(stderr, "Error on rank %d: %s\n", rank, message);
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     }
@@ -137,6 +212,9 @@ static void end_after_error(MPI_Comm failed, int rank, const char *message)
 int program_under_mpi(bool many_threads, void (*body)(void *), void *argument)
 {
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and is reported */
+    /* Shared file pointers are not used. For them Open MPI makes lock files, which a kill leaves behind, and files that
+     * jobs on one machine take from each other, so that opening a configuration fails now and then. */
+    setenv("OMPI_MCA_sharedfp", "^sm,lockedfile", 0);
     int provided = 0, rank = 0;
     MPI_Comm failed;
     MPI_Init_thread(NULL, NULL, many_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
@@ -159,5 +237,9 @@ int program_main(Program program, int argc, char **argv, void (*body)(Run *run))
     start.options_are_bad = !error_catch(read_options, &start, start.complaint);
     if (!start.options_are_bad && answer_request(&start))
         return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-    return program_under_mpi(program == PROGRAM_INVERT || start.run.options.thread_multiple, do_run, &start);
+    if (!start.options_are_bad && start.run.options.request == REQUEST_CHECK)
+        return check_without_mpi(&start);
+    stop_watch();
+    int status = program_under_mpi(program == PROGRAM_INVERT || start.run.options.thread_multiple, do_run, &start);
+    return status == EXIT_SUCCESS && start.run.is_incomplete ? EX_TEMPFAIL : status;
 }

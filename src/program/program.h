@@ -11,7 +11,8 @@ typedef struct {
     Options options;
     Settings settings;
     Lattice *lattice;
-    Gauge *gauge; /* its links are undefined at first */
+    Gauge *gauge;       /* its links are undefined at first */
+    bool is_incomplete; /* it stopped cleanly, but results that were asked for are missing */
 } Run;
 
 /* Reads the command line and the input, sets up the lattice, and calls `body` on all ranks. Returns the exit status. */
@@ -22,6 +23,9 @@ int program_under_mpi(bool many_threads, void (*body)(void *), void *argument);
 
 /* Collective. With 0, and no OMP_NUM_THREADS, the ranks of a machine share out the processors that they may use. */
 void program_choose_threads(int wanted);
+
+/* Collective. How many ranks of `comm` share this machine. */
+int ranks_on_node(MPI_Comm comm);
 
 /* The GAUGE monomial, or its defaults if there is none. */
 MonomialSettings run_gauge_action(const Run *run);
@@ -35,6 +39,9 @@ void run_write_links(Run *run, const char *path, const GaugeOutput *output);
 
 /* The lines that STEM.para begins with, for free(). */
 char *run_parameter_text(const Run *run);
+
+/* Appends all that it takes to repeat the run to STEM.record. `start` says where it begins. */
+void run_record(const Run *run, const char *start);
 
 /* Appends to the file that has the output stem and this ending. */
 void run_append(const Run *run, const char *ending, const char *format, ...) PRINTF_LIKE(3, 4);

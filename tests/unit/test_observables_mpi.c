@@ -115,7 +115,9 @@ static void batches_shrink_with_the_memory(void **state)
     assert_int_equal(batch_with_room(&d, 12, 0), 1);
 
     Lattice *lattice = *state;
-    int batch = batch_with_room(&d, 12, 100);
+    int batch = 1;
+    for (size_t fields = 1; batch < 4; fields++) /* the least room that is thought to do for four */
+        batch = batch_with_room(&d, 12, fields);
     assert_true(batch > 1 && batch < 12);
     size_t before = lattice->most_bytes_in_use = lattice->bytes_in_use;
     Fermion b = random_whole_fermion(lattice, 1, batch, 4);

@@ -1,0 +1,25 @@
+#!/bin/bash
+# A chain of jobs on CPU nodes. Copy this file and chain.slurm into the ensemble's directory, add your account and
+# partition, and there run
+#
+#     INPUT=nf211-production.input sbatch hmc-cpu.slurm
+#
+# One rank for each NUMA domain, with a thread on each of its cores.
+#SBATCH --job-name=hmc_tm
+#SBATCH --nodes=8
+#SBATCH --ntasks-per-node=8
+#SBATCH --cpus-per-task=16
+#SBATCH --hint=nomultithread
+#SBATCH --mem=0
+#SBATCH --time=24:00:00
+# hmc_tm stops by itself before the job's end. Where Slurm does not set SLURM_JOB_END_TIME, this signal does it; allow
+# for one trajectory and its measurements.
+#SBATCH --signal=USR1@3600
+# The next job takes the place of one whose node fails.
+#SBATCH --no-requeue
+
+export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK OMP_PLACES=cores OMP_PROC_BIND=close
+
+# shellcheck source=sample-inputs/chain.slurm
+source chain.slurm
+run_chain hmc-cpu.slurm --backend=cpu

@@ -1,0 +1,131 @@
+#include "hmc/lines.h"
+
+#include "base/log.h"
+#include "io/system.h"
+#include "io/text_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char history_file[] = "history_hmc_tm", return_check_file[] = "return_check.data";
+
+/* What a line is labelled with. A spectrum has the number of the trajectory before the one that writes it. */
+typedef enum { TRAJECTORY = 't', SPECTRUM = 's', MEASURED = 'm', HISTORY = 'h' } Label;
+
+static long long length_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+static void add_mark(char **marks, Label label, long long length, const char *path)
+{
+    char *longer = format_string("%s%c %lld %s\n", *marks, label, length, path);
+    free(*marks);
+    *marks = longer;
+}
+
+static void mark_end(char **marks, Label label, const char *path)
+{
+    add_mark(marks, label, length_of(path), path);
+}
+
+char *lines_mark(const Run *run, int trajectory)
+{
+    const Settings *s = &run->settings;
+    char *marks = checked_calloc(1, 1), name[32];
+    if (run->lattice->grid.rank != 0)
+        return marks;
+    char *results = format_string("%s.data", run->options.output_stem);
+    mark_end(&marks, TRAJECTORY, results);
+    free(results);
+    mark_end(&marks, TRAJECTORY, return_check_file);
+    mark_end(&marks, HISTORY, history_file);
+    for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count; m++) {
+        snprintf(name, sizeof name, "monomial-%.2d.data", m->number);
+        if (m->degree > 0)
+            mark_end(&marks, SPECTRUM, name);
+    }
+    for (const MeasurementSettings *m = s->measurements; m < s->measurements + s->measurement_count; m++) {
+        snprintf(name, sizeof name, "polyakovloop_dir%d", m->direction);
+        if (m->type == MEASUREMENT_POLYAKOVLOOP) /* trajectory 0 begins the file anew */
+            add_mark(&marks, MEASURED, trajectory == 0 ? 0 : length_of(name), name);
+        else if (m->type == MEASUREMENT_PIONNORM)
+            mark_end(&marks, MEASURED, "pion_norm.data");
+        else if (m->type == MEASUREMENT_ORIENTEDPLAQUETTES)
+            mark_end(&marks, MEASURED, "oriented_plaquettes.data");
+    }
+    return marks;
+}
+
+typedef struct {
+    char *marks;
+    int first, first_measured;
+} Undoing;
+
+/* `end` is the line's newline. */
+static bool is_undone(const Undoing *undoing, Label label, const char *line, const char *end)
+{
+    static const char words[] = "trajectory nr = ";
+    if (label == HISTORY) {
+        line = memmem(line, end - line, words, strlen(words));
+        if (!line)
+            return false;
+        line += strlen(words);
+    }
+    char *after;
+    long number = strtol(line, &after, 10);
+    int first = label == TRAJECTORY ? undoing->first : label == SPECTRUM ? undoing->first - 1 : undoing->first_measured;
+    return after != line && after <= end && number >= first;
+}
+
+/* As a rule the lines are the last ones, and the file is just cut, which takes no room and keeps links to it. */
+static void take_back_from(const Undoing *undoing, Label label, long long mark, const char *path)
+{
+    const Grid alone = {.comm = MPI_COMM_SELF, .size = 1};
+    char *text = length_of(path) > mark ? text_file_read(&alone, path) : NULL;
+    if (!text)
+        return;
+    char *kept = text;
+    int removed = 0;
+    bool moved = false;
+    for (char *line = text, *next; *line; line = next) {
+        char *end = strchrnul(line, '\n');
+        next = end + (*end == '\n');
+        if (line - text >= mark && (!*end || is_undone(undoing, label, line, end))) {
+            removed++;
+            continue;
+        }
+        moved = removed > 0;
+        kept = (char *)memmove(kept, line, next - line) + (next - line);
+    }
+    *kept = '\0';
+    if (moved)
+        text_file_replace(&alone, path, "%s", text);
+    else if (removed > 0 && truncate(path, kept - text) != 0)
+        fail_with_errno("shorten", path);
+    if (removed > 0)
+        log_notice("%d line(s) of %s are taken back, as their work is done again", removed, path);
+    free(text);
+}
+
+static void take_back(void *argument)
+{
+    const Undoing *undoing = argument;
+    char *rest, *path;
+    for (char *line = strtok_r(undoing->marks, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        long long mark = strtoll(line + 1, &path, 10);
+        if (*path == ' ')
+            take_back_from(undoing, (Label)line[0], mark, path + 1);
+    }
+}
+
+void lines_take_back(const Grid *grid, const char *marks, int first, int first_measured)
+{
+    Undoing undoing = {format_string("%s", marks), first, first_measured};
+    on_first_rank(grid, take_back, &undoing);
+    free(undoing.marks);
+}

@@ -1,0 +1,17 @@
+/* The files that hmc_tm appends to, and how to take back the lines of work that is to be done again. */
+#ifndef TORSION_HMC_LINES_H
+#define TORSION_HMC_LINES_H
+
+#include "program/program.h"
+
+extern const char history_file[], return_check_file[];
+
+/* Notes where these files end, for a job that starts with `trajectory`. The text is for free(), and empty except on
+ * rank 0. */
+char *lines_mark(const Run *run, int trajectory);
+
+/* Collective. Of the lines that came after the marks, removes those of the trajectories from `first` on, those of the
+ * measurements and stored configurations from `first_measured` on, and an unfinished last one. */
+void lines_take_back(const Grid *grid, const char *marks, int first, int first_measured);
+
+#endif

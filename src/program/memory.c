@@ -1,0 +1,293 @@
+/* The model follows the fields that the code takes, stage by stage, and keeps the largest sum. */
+#include "program/memory.h"
+
+#include "invert/series.h"
+#include "io/field_data.h"
+
+#include <math.h>
+
+Footprint footprint_planned(const Grid *grid, const bool partition[4], bool on_gpu)
+{
+    enum { GHOST_LAYERS = 4 };
+    Footprint f = {grid->local_volume, grid->local_volume, 0, on_gpu, on_gpu ? HALF : SINGLE};
+    for (int mu = 0; mu < 4; mu++) {
+        if (grid->procs[mu] == 1 && !partition[mu])
+            continue;
+        f.with_ghosts *= 1 + (double)GHOST_LAYERS / grid->local[mu];
+        f.face_sites += 2 * f.sites / grid->local[mu];
+    }
+    return f;
+}
+
+Footprint footprint_of(const Lattice *lattice)
+{
+    Footprint f = footprint_planned(&lattice->grid, lattice->partitioned, lattice->backend.asynchronous);
+    f.with_ghosts = 2.0 * lattice->layout.stride;
+    f.fastest = lattice->backend.fastest;
+    return f;
+}
+
+static double whole(const Footprint *f, Shape shape)
+{
+    return f->with_ghosts * site_bytes(shape);
+}
+
+static double one_parity(const Footprint *f, Shape shape)
+{
+    return f->sites / 2 * site_bytes(shape);
+}
+
+static double spinors(const Footprint *f, Precision precision, double count)
+{
+    return count * one_parity(f, spinor_shape(precision));
+}
+
+/* Links in the order of files. */
+static double link_array(const Footprint *f)
+{
+    return f->sites * site_bytes(links_shape(DOUBLE));
+}
+
+/* The hierarchy of the multigrid solver, with its work space. It lasts for the whole run. */
+static double multigrid(const Footprint *f, const Settings *settings)
+{
+    (void)f;
+    (void)settings;
+    return 0; /* every solve is done by CG or BiCGstab */
+}
+
+/* What is derived from the links adds up until they change. Operators share what has the same parameters. */
+typedef struct {
+    const Footprint *f;
+    double bytes;
+    int count;
+    struct {
+        int kind;
+        Precision precision;
+        double clover, mass;
+    } known[8 * (MAX_OPERATORS + 2 * MAX_MONOMIALS)];
+} Derived;
+
+enum { LINKS, CLOVER, PRECONDITIONER, INVERSE };
+
+static void derive(Derived *d, int kind, Precision precision, double clover, double mass, double bytes)
+{
+    for (int n = 0; n < d->count; n++)
+        if (d->known[n].kind == kind && d->known[n].precision == precision && d->known[n].clover == clover &&
+            d->known[n].mass == mass)
+            return;
+    REQUIRE(d->count < COUNT_OF(d->known));
+    d->known[d->count++] = (typeof(d->known[0])){kind, precision, clover, mass};
+    d->bytes += bytes;
+}
+
+/* For inner iterations in `precision`. Only a heavy twisted mass needs the second field of the inverse there. */
+static void derive_operator(Derived *d, const OperatorSettings *op, Precision precision)
+{
+    const Footprint *f = d->f;
+    double clover = op->kappa * op->csw, mass = op->doublet ? hypot(op->mubar, op->epsbar) : fabs(op->mu);
+    derive(d, LINKS, precision, 0, 0, whole(f, links_shape(precision)));
+    if (clover == 0)
+        return;
+    double inverse = one_parity(f, inverse_shape(precision));
+    derive(d, CLOVER, DOUBLE, clover, 0, whole(f, clover_shape(DOUBLE)));
+    derive(d, CLOVER, precision, clover, 0, whole(f, clover_shape(precision)));
+    derive(d, INVERSE, DOUBLE, clover, mass, 2 * one_parity(f, inverse_shape(DOUBLE)));
+    derive(d, INVERSE, precision, clover, mass, mass > (precision == HALF ? 0.04 : 0.005) ? 2 * inverse : inverse);
+    if (precision == f->fastest)
+        derive(d, PRECONDITIONER, precision, clover, 0, inverse);
+}
+
+static int flavours_of(const OperatorSettings *op)
+{
+    return op->doublet ? 2 : 1;
+}
+
+/* The ring of directions, three more vectors, one for the clover preconditioner, and the halos. */
+static double krylov(const Footprint *f, Precision precision, bool clover, int fields)
+{
+    int ring = fields > 4 || precision == DOUBLE ? MAX_DIRECTIONS / 2 : MAX_DIRECTIONS;
+    return spinors(f, precision, fields * (ring + 3 + (clover && precision != DOUBLE))) +
+           fields * f->face_sites * site_bytes(projected_shape(precision));
+}
+
+/* A batch of CG, with the true residual of one member. */
+static double cg(const Footprint *f, const OperatorSettings *op, int members)
+{
+    return krylov(f, f->fastest, op->csw != 0, members * flavours_of(op)) + spinors(f, DOUBLE, 2 * flavours_of(op));
+}
+
+/* Source and solution on the whole lattice, the reduced source, and for several masses the field between the steps. */
+static double fields_of_member(const Footprint *f, const OperatorSettings *op)
+{
+    return spinors(f, DOUBLE, flavours_of(op) * (op->solver.choice == SOLVER_CGMMS ? 7 : 5));
+}
+
+static double batch_of_solves(Derived *d, const OperatorSettings *op, int members)
+{
+    derive_operator(d, op, d->f->fastest);
+    return d->bytes + members * fields_of_member(d->f, op) + cg(d->f, op, members);
+}
+
+Memory memory_of_member(const Footprint *f, const OperatorSettings *op)
+{
+    return (Memory){fields_of_member(f, op) + krylov(f, DOUBLE, false, flavours_of(op)),
+                    op->write_propagator ? spinors(f, DOUBLE, 2 * flavours_of(op)) : 0};
+}
+
+/* The tensor is there while a clover term is built, and stands for the passing fields of one member. */
+double memory_of_operators(const Footprint *f, const OperatorSettings *operators, int count)
+{
+    Derived d = {.f = f};
+    for (const OperatorSettings *op = operators; op < operators + count; op++)
+        for (int precision = SINGLE; precision <= (int)f->fastest; precision++)
+            derive_operator(&d, op, precision);
+    return d.bytes + whole(f, tensor_shape());
+}
+
+/* Spatial links on so many slices are kept. A second copy passes while they are smeared. */
+static double smeared_links(const Footprint *f, const Settings *s)
+{
+    bool everywhere = s->source.type == SOURCE_VOLUME || s->source.read;
+    double share = s->smearing.sinks + s->smearing.sources * (everywhere ? 1 : 1.0 / s->extents[0]);
+    return share * 0.75 * whole(f, links_shape(DOUBLE));
+}
+
+double memory_of_smearing(const Footprint *f, const Settings *settings)
+{
+    return 2 * smeared_links(f, settings);
+}
+
+int even_batch(double count, double largest)
+{
+    return (int)ceil(count / ceil(count / fmax(1, floor(largest))));
+}
+
+static OperatorSettings operator_of(const MonomialSettings *m)
+{
+    return (OperatorSettings){
+        .doublet = m->doublet, .kappa = m->kappa, .csw = m->csw, .mu = m->mu, .mubar = m->mubar, .epsbar = m->epsbar};
+}
+
+static double pseudofermion(const Footprint *f, const MonomialSettings *m)
+{
+    return m->type == MONOMIAL_GAUGE ? 0 : spinors(f, DOUBLE, m->doublet || !m->even_odd ? 2 : 1);
+}
+
+static int solutions_of(const MonomialSettings *m)
+{
+    return monomial_is_correction(m) ? 0 : m->degree > 0 ? m->last_pole - m->first_pole + 1 : 1;
+}
+
+/* What a monomial takes while it solves, besides its solutions and what it adds to `d`. */
+static double monomial_at_work(Derived *d, const MonomialSettings *m)
+{
+    const Footprint *f = d->f;
+    if (m->type == MONOMIAL_GAUGE)
+        return 0;
+    OperatorSettings op = operator_of(m);
+    int flavours = flavours_of(&op), count = solutions_of(m);
+    if (m->degree > 0)
+        derive_operator(d, &op, SINGLE);
+    if (monomial_is_correction(m))
+        return pseudofermion(f, m) + krylov(f, DOUBLE, false, flavours);
+    derive_operator(d, &op, f->fastest);
+    if (m->degree == 0)
+        return pseudofermion(f, m) + fmax(2 * m->guess_history * pseudofermion(f, m),
+                                          cg(f, &op, 1) + (m->even_odd ? 0 : spinors(f, DOUBLE, 5)));
+    double shifted = krylov(f, SINGLE, false, flavours) + spinors(f, SINGLE, flavours * count) +
+                     (f->fastest == HALF ? krylov(f, HALF, false, flavours) : 0);
+    return fmax(shifted, cg(f, &op, count));
+}
+
+/* The forces of some timescales on the same links, where each keeps its solutions for the next solve. After a
+ * force-gradient step's first round they are all there from the start. Corrections have no force, and come last. */
+static double forces(const Footprint *f, const Settings *s, int lowest, int highest, bool is_second_round)
+{
+    Derived d = {.f = f};
+    double peak = 0, kept = 0, tensor = 0;
+    const MonomialSettings *end = s->monomials + s->monomial_count;
+    for (const MonomialSettings *m = s->monomials; m < end && is_second_round; m++)
+        kept += m->timescale == lowest ? solutions_of(m) * pseudofermion(f, m) : 0;
+    for (int level = lowest; level <= highest; level++) {
+        for (const MonomialSettings *m = s->monomials; m < end; m++) {
+            if (m->timescale != level || monomial_is_correction(m))
+                continue;
+            double solutions = solutions_of(m) * pseudofermion(f, m), work = monomial_at_work(&d, m);
+            kept += is_second_round ? 0 : solutions;
+            peak = fmax(peak, d.bytes + kept + tensor + work);
+            tensor = m->csw != 0 ? whole(f, tensor_shape()) : tensor;
+            peak = fmax(peak, d.bytes + kept + tensor + 3 * fmin(2, solutions_of(m)) * pseudofermion(f, m));
+            kept -= is_second_round ? solutions : 0;
+        }
+    }
+    for (const MonomialSettings *m = s->monomials; m < end && !is_second_round; m++) {
+        double work = monomial_at_work(&d, m);
+        peak = fmax(peak, d.bytes + kept + work);
+        kept -= solutions_of(m) * pseudofermion(f, m);
+    }
+    return peak;
+}
+
+static double trajectory(const Footprint *f, const Settings *s)
+{
+    double links = whole(f, links_shape(DOUBLE)), algebra = whole(f, algebra_shape());
+    double lasting = links * (1 + s->reversibility_check) + algebra;
+    for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count; m++)
+        lasting += (1 + m->guess_history) * pseudofermion(f, m);
+    double peak = fmax(algebra, forces(f, s, 0, s->integrator.level_count - 1, false));
+    for (int level = 0; level < s->integrator.level_count; level++)
+        if (s->integrator.levels[level].scheme == SCHEME_2MNFG)
+            peak = fmax(peak, links + fmax(algebra, forces(f, s, level, level, true)));
+    return lasting + peak;
+}
+
+static double measurements(Derived *d, const Settings *s, int largest_batch)
+{
+    const Footprint *f = d->f;
+    double peak = 0;
+    for (const MeasurementSettings *m = s->measurements; m < s->measurements + s->measurement_count; m++) {
+        if (m->type == MEASUREMENT_CORRELATORS) {
+            int count = m->all_time_slices ? s->extents[0] : m->samples;
+            peak = fmax(peak,
+                        batch_of_solves(d, s->operators, even_batch(count, fmin(largest_batch, LARGEST_USEFUL_BATCH))));
+        } else if (m->type == MEASUREMENT_PIONNORM) {
+            peak = fmax(peak, batch_of_solves(d, &(OperatorSettings){0}, 1));
+        } else if (m->type == MEASUREMENT_GRADIENTFLOW) {
+            peak = fmax(peak, d->bytes + whole(f, links_shape(DOUBLE)) + whole(f, algebra_shape()) +
+                                  whole(f, tensor_shape()));
+        }
+    }
+    return peak;
+}
+
+static Memory inversions(Derived *d, const Settings *s, int largest_batch)
+{
+    Memory peak = {0};
+    for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count && s->reweighting; m++) {
+        double work = monomial_at_work(d, m);
+        peak.fields = fmax(peak.fields, d->bytes + (1 + solutions_of(m)) * pseudofermion(d->f, m) + work);
+    }
+    for (const OperatorSettings *op = s->operators; op < s->operators + s->operator_count; op++) {
+        int members = even_batch((double)series_length(s, op), fmin(largest_batch, s->max_batch));
+        peak.fields = fmax(peak.fields, batch_of_solves(d, op, members) + smeared_links(d->f, s));
+        peak.host = fmax(peak.host, members * memory_of_member(d->f, op).host);
+    }
+    return peak;
+}
+
+Memory memory_of_run(const Footprint *f, const Settings *s, int largest_batch)
+{
+    Derived d = {.f = f};
+    Memory peak = {measurements(&d, s, largest_batch), 0};
+    if (s->program == PROGRAM_HMC)
+        peak.fields = fmax(peak.fields, trajectory(f, s));
+    if (s->program == PROGRAM_INVERT) {
+        Memory solves = inversions(&d, s, largest_batch);
+        peak = (Memory){fmax(peak.fields, solves.fields), solves.host};
+    }
+    /* Site tables: the place of each site, and eight neighbours for each group of four. */
+    double tables = sizeof(int) * (f->sites + 2 * f->with_ghosts);
+    return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s) + fmax(peak.fields, link_array(f)),
+                    peak.host + link_array(f) + fmin(2.0 * FIELD_CHUNK_BYTES, 2 * link_array(f))};
+}

@@ -1,0 +1,104 @@
+#include "program/room.h"
+
+#include "base/log.h"
+#include "lattice/grid_plan.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The model may be off by so much either way. */
+static const double doubt = 1.15;
+
+/* The first line that begins with `start`, for free(); or NULL. */
+static char *line_of(const char *path, const char *start)
+{
+    FILE *file = fopen(path, "re");
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    while (file && !found && getline(&line, &capacity, file) > 0)
+        found = strncmp(line, start, strlen(start)) == 0;
+    if (file)
+        fclose(file);
+    if (!found)
+        free(line);
+    return found ? line : NULL;
+}
+
+/* Batch systems and containers confine a job by a control group (version 2), or by one above it. */
+static double limit_of_job(void)
+{
+    static const char start[] = "0::";
+    double least = INFINITY;
+    char *group = line_of("/proc/self/cgroup", start);
+    for (char *end = group ? strchrnul(group, '\n') : NULL; end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char *path = format_string("/sys/fs/cgroup%s/memory.max", group + strlen(start)), *limit = line_of(path, "");
+        double bytes = limit ? strtod(limit, NULL) : 0;
+        least = bytes > 0 ? fmin(least, bytes) : least;
+        free(limit);
+        free(path);
+    }
+    free(group);
+    return least;
+}
+
+Memory room_available(const Lattice *lattice)
+{
+    double machine = fmin(limit_of_job(), (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
+    double host = machine / ranks_on_node(lattice->grid.comm), fields = (double)lattice->backend.available();
+    if (!lattice->backend.asynchronous)
+        fields = host = fmin(fields, host - (double)lattice->bytes_in_use);
+    double negated[2] = {-fields, -host};
+    grid_max(&lattice->grid, negated, 2);
+    return (Memory){-negated[0], -negated[1]};
+}
+
+/* The least that the run needs. On the CPU both members are the whole. */
+static Memory least_need(const Run *run, const Grid *grid, bool on_gpu)
+{
+    Footprint f = footprint_planned(grid, run->options.partition, on_gpu);
+    Memory need = memory_of_run(&f, &run->settings, 1);
+    return on_gpu ? need : (Memory){need.fields + need.host, need.fields + need.host};
+}
+
+static double share_of(Memory need, Memory room)
+{
+    return fmax(need.fields / fmax(1, room.fields), need.host / fmax(1, room.host));
+}
+
+/* Returns 0 if no number will do. */
+static int ranks_that_do(const Run *run, const Grid *present, bool on_gpu, Memory room)
+{
+    enum { MOST_RANKS = 1 << 20 };
+    for (int ranks = present->size + 1; ranks <= MOST_RANKS; ranks++) {
+        Grid grid;
+        if (present->global_volume % ranks == 0 && grid_plan(&grid, ranks, present->global, run->settings.procs) &&
+            doubt * share_of(least_need(run, &grid, on_gpu), room) <= 1)
+            return ranks;
+    }
+    return 0;
+}
+
+void room_require(const Run *run, const Grid *grid, const Lattice *lattice)
+{
+    bool on_gpu = lattice->backend.asynchronous;
+    Memory room = room_available(lattice), need = least_need(run, grid, on_gpu);
+    double share = share_of(need, room);
+    if (share * doubt <= 1)
+        return;
+    bool host_is_short = need.host * room.fields >= need.fields * room.host;
+    int ranks = ranks_that_do(run, grid, on_gpu, room);
+    char text[256], advice[64] = "No number of such ranks would do";
+    if (ranks > 0)
+        snprintf(advice, sizeof advice, "%d ranks with as much each would do", ranks);
+    snprintf(text, sizeof text, "each of the %d rank(s) needs about %.4g GB of %s memory, and has %.4g GB. %s",
+             grid->size, 1e-9 * (host_is_short ? need.host : need.fields), host_is_short ? "host" : "GPU",
+             1e-9 * (host_is_short ? room.host : room.fields), advice);
+    if (share > doubt)
+        fail("the lattice does not fit: %s", text);
+    log_warning("the memory may run out: %s", text);
+}

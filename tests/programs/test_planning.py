@@ -1,0 +1,117 @@
+"""What --check and the start of a run foretell is what the run then does."""
+
+import math
+import os
+import re
+
+from chains import ChainTest
+from harness import PROGRAM_OF, REFERENCE, SOURCE, ProgramTest
+
+HUGE = "L = 96\nT = 64\nUseEvenOdd = yes\n" + "".join(
+    f"BeginOperator DBCLOVER\nkappa = 0.1\nCSW = 1.{n:02}\n2KappaMubar = 0.1\n2KappaEpsbar = 0.05\n"
+    "WritePropagator = no\nEndOperator\n"
+    for n in range(50)
+)
+
+
+class Check(ProgramTest):
+    def check(self, *arguments, **how):
+        return self.run_program("hmc_tm", "--check", "-f", "input", *arguments, **how)
+
+    def test_it_needs_neither_mpi_nor_a_gpu(self):
+        no_mpi = {"OMPI_MCA_pml": "none_such", "CUDA_VISIBLE_DEVICES": ""}
+        samples = {"hmc_tm": "nf211-production", "invert": "invert", "offline_measurement": "measure"}
+        for program, sample in samples.items():
+            path = str(SOURCE / "sample-inputs" / f"{sample}.input")
+            log = self.run_program(program, "--check", "--ranks=4", "-f", path, env=no_mpi, backend="auto").stdout
+            self.assertRegex(log, r"(?s)\nSeed = .*# Process grid: .* on the CPU: .* on the GPU: .* valid input")
+        self.assertEqual(list(self.work.iterdir()), [])
+
+    def test_the_grid_is_that_of_the_run(self):
+        self.prepare_case("hmc/08-det-extents-theta", "Measurements = 0")
+        (grid,) = re.findall(r"# Process grid: (.*?\))", self.check("--ranks=4").stdout)
+        self.assertIn(f", on {grid}\n", self.run_program("hmc_tm", "-f", "input", ranks=4).stdout)
+
+    def test_bad_numbers_of_ranks(self):
+        self.prepare_case("hmc/07-det")
+        self.assertIn("7 rank(s) cannot divide", self.check("--ranks=7", succeeds=False).stderr)
+        self.assertIn("whole number from 1", self.check("--ranks=0", succeeds=False).stderr)
+        self.assertIn("only serves --check", self.run_program("hmc_tm", "--ranks=2", succeeds=False).stderr)
+
+    def test_forces_are_counted_as_the_timers_count_them(self):
+        for case in sorted(path.name for path in REFERENCE.glob("hmc/*") if path.name[:2] in "01 02 03 04 05 12 18"):
+            self.work = self.new_directory()
+            self.prepare_case(f"hmc/{case}", "Measurements = 1\nReversibilityCheck = no\nDebugLevel = 1")
+            self.write("input", re.sub(r"(?i)MonitorForces = yes", "", self.read("input")))
+            log = self.run_program("hmc_tm", "-f", "input").stdout
+            levels = re.findall(r"# Timescale \d: .* (\d+) force evaluations per trajectory of: (.*)", log)
+            self.assertTrue(levels)
+            for count, names in levels:
+                for name in names.split():
+                    timed = re.findall(rf" /HMC/{name}:(?!clover\w*_trlog)\w+_derivative\n", log)
+                    self.assertEqual(len(timed), int(count), (case, name))
+
+    def test_the_error_of_the_approximation_falls_with_the_degree(self):
+        self.prepare_case("hmc/15-ndrat")
+        text, errors = re.sub(r"(?m)^ *Cm(in|ax) = .*", "", self.read("input")), []
+        for degree in (4, 8):
+            self.write("input", re.sub(r"DegreeOfRational = \d+", f"DegreeOfRational = {degree}", text))
+            errors += map(float, re.findall(rf"degree {degree} on .* relative error (\S+)", self.check().stdout))
+        powers = [math.log(error / 4) for error in errors]  # the error is 4 q^(2 degree + 1)
+        self.assertAlmostEqual(powers[1] / powers[0], 17 / 9, delta=0.002)
+
+
+class Memory(ProgramTest):
+    cases = (
+        "hmc/04-iwasaki-2mnfg",
+        "hmc/09-det-noeo",
+        "hmc/12-cloverdetratio",
+        "hmc/17-ndcloverrat-cor",
+        "hmc/18-nf211",
+        "invert/dbclover_volume",
+        "invert/tmwilson_cgmms",
+        "measure/correlators_clover_samples",
+        "measure/gradientflow_uneq",
+    )
+
+    def test_the_prediction_is_within_the_margin_of_doubt(self):
+        for case in self.cases:
+            with self.subTest(case):
+                self.work = self.new_directory()
+                self.prepare_case(case, "Measurements = 1")
+                log = self.run_program(PROGRAM_OF[case.split("/")[0]], "-f", "input").stdout
+                predicted = float(re.search(r"about (\S+) GB for fields", log)[1])
+                self.assertAlmostEqual(predicted / float(re.search(r"took at most (\S+) GB", log)[1]), 1, delta=0.13)
+
+    def test_a_lattice_that_does_not_fit_is_refused(self):
+        self.write("input", HUGE)
+        errors = self.run_program("invert", "-f", "input", succeeds=False).stderr
+        room, ranks = re.search(r"does not fit: .* and has (\S+) GB. (\d+) ranks with as much each", errors).groups()
+        log = self.run_program("invert", "--check", f"--ranks={ranks}", "-f", "input").stdout
+        self.assertLess(float(re.search(r"make do with (\S+) and", log)[1]), float(room))
+        self.assertEqual([path.name for path in self.work.iterdir()], ["input"])
+
+
+class MemoryOnTwoRanks(Memory):
+    ranks = 2
+    cases = ("hmc/18-nf211", "invert/dbclover_volume")
+
+
+class MemoryOnGpu(Memory):
+    backend = "cuda"
+
+
+class LongRun(ChainTest):
+    def peak(self, trajectories):
+        """Of the fields in GB, and of the whole process in KiB."""
+        self.begin(f"Measurements = {trajectories}\nNSave = 50")
+        with (self.work / "log").open("w") as log:
+            job = self.start_job({"ASAN_OPTIONS": "quarantine_size_mb=0:detect_leaks=0"}, log)
+        _, status, usage = os.wait4(job.pid, 0)
+        self.assertEqual((status, len(self.trajectories())), (0, trajectories), self.read("log")[-500:])
+        return re.search(r"took at most (\S+) GB", self.read("log"))[1], usage.ru_maxrss
+
+    def test_memory_is_flat_over_200_trajectories(self):
+        (fields, process), (fields_later, process_later) = self.peak(20), self.peak(200)
+        self.assertEqual(fields_later, fields)
+        self.assertLess(process_later, process + 2048)
