@@ -96,7 +96,7 @@ class Records(ChainTest):
 class Correction(ChainTest):
     def test_a_series_that_cannot_converge_stops_the_run(self):
         self.prepare_case("hmc/13-rat-ratcor")
-        self.write("input", re.sub(r"StildeMax = \S+", "StildeMax = 0.05", self.read("input")))
+        self.write("input", re.sub(r"StildeMin.*\n.*", "StildeMin = 1e-8\nStildeMax = 0.02", self.read("input")))
         self.assertIn("the correction series does not converge", self.hmc(succeeds=False).stderr)
         self.assertFalse((self.work / "conf.save").exists())
 
