@@ -74,7 +74,7 @@ static void heatbath(Monomial *m, Fermion noise)
     Series series = {m, monomial_approximation(m), 0.25L};
     fermion_copy(m->phi, noise);
     check(m, lanczos_add_function(&d, m->phi, noise, (MatrixFunction){first_column, &series},
-                                  monomial_goal(m, FOR_ENERGY, m->settings->solver)));
+                                  goal_for_cg(monomial_goal(m, FOR_ENERGY, m->settings->solver))));
 }
 
 static double action(Monomial *m)
@@ -83,7 +83,7 @@ static double action(Monomial *m)
     Series series = {m, monomial_approximation(m), -0.5L};
     double correction = 0;
     check(m, lanczos_quadratic_form(&d, &correction, m->phi, (MatrixFunction){first_column, &series},
-                                    monomial_goal(m, FOR_ENERGY, m->settings->solver)));
+                                    goal_for_cg(monomial_goal(m, FOR_ENERGY, m->settings->solver))));
     return fermion_norm(m->phi) + correction;
 }
 

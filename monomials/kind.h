@@ -18,7 +18,7 @@ extern const MonomialKind gauge_monomial, determinant_monomial, rational_monomia
 /* With the plain keys. */
 Dirac monomial_operator(const Monomial *m);
 
-Goal monomial_goal(const Monomial *m, Purpose purpose, SolverSettings solver);
+Goal monomial_goal(Monomial *m, Purpose purpose, SolverSettings solver);
 
 /* Counts the iterations, and stops the run if the solve has failed. */
 void monomial_check(Monomial *m, Purpose purpose, Outcome outcome);

@@ -126,11 +126,13 @@ void monomial_force(Monomial *m, Force *force, bool keep)
     timer_stop();
 }
 
-Goal monomial_goal(const Monomial *m, Purpose purpose, SolverSettings solver)
+Goal monomial_goal(Monomial *m, Purpose purpose, SolverSettings solver)
 {
     return (Goal){.precision = purpose == FOR_FORCE ? m->settings->force_precision : m->settings->acceptance_precision,
                   .relative = m->run->relative_precision,
-                  .max_iterations = solver.max_iterations};
+                  .max_iterations = solver.max_iterations,
+                  .method = method_of(solver.choice),
+                  .record = &m->method};
 }
 
 void monomial_check(Monomial *m, Purpose purpose, Outcome outcome)

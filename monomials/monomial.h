@@ -19,6 +19,7 @@ typedef struct Monomial {
     Fermion phi;
     Fermion kept; /* the solutions of the last force, if they are to start the next solve; or empty */
     History history;
+    MethodRecord method;
     double start_action, start_trace_log;
     int trajectory;
     int iterations[2];    /* since the heatbath, by Purpose */

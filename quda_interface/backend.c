@@ -154,6 +154,7 @@ Backend cuda_backend(MPI_Comm comm, MPI_Comm node)
                        .least_group = 1,
                        .fastest = HALF,
                        .asynchronous = true,
+                       .tensor_cores = compiled_architecture() >= 80,
                        .pools_fields = true,
                        .allocate = allocate,
                        .release = release,

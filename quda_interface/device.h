@@ -9,6 +9,9 @@
 void cuda_check(cudaError_t status, const char *call);
 #define CUDA(call) cuda_check(call, #call)
 
+/* The architecture that the kernels in use were compiled for, such as 90. */
+int compiled_architecture(void);
+
 /* All work goes into this one stream. */
 void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceProp *device);
 void launcher_launch(const Backend *backend, const Launch *launch);

@@ -22,15 +22,21 @@ static struct {
     size_t capacity;
 } launcher;
 
+int compiled_architecture(void)
+{
+    struct cudaFuncAttributes compiled;
+    CUDA(cudaFuncGetAttributes(&compiled, warp_sums_kernel(false)));
+    return compiled.ptxVersion;
+}
+
 void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceProp *device)
 {
     char *machine = format_string("%s %s %s %d", device->name, version_number(), version_commit(), CUDART_VERSION);
     launcher.tuner = tuner_create(comm, machine);
     free(machine);
     launcher.stream = stream;
-    struct cudaFuncAttributes compiled;
-    CUDA(cudaFuncGetAttributes(&compiled, warp_sums_kernel(false)));
-    launcher.overlaps_launches = compiled.ptxVersion >= 90; /* see follow_previous_kernel() */
+
+    launcher.overlaps_launches = compiled_architecture() >= 90; /* see follow_previous_kernel() */
     CUDA(cudaEventCreate(&launcher.before));
     CUDA(cudaEventCreate(&launcher.after));
 }

@@ -180,6 +180,42 @@ SITE void store(void *field, Shape shape, int first, int count, int site, const 
     }
 }
 
+/* Plain arrays hold pairs of floats, or of signed 16-bit numbers. */
+SITE char *numbers_at(const void *array, Precision precision, size_t index)
+{
+    return (char *)array + index * (2 * real_bytes(precision));
+}
+
+SITE Complex load_numbers(const void *array, Precision precision, size_t index)
+{
+    if (precision == SINGLE) {
+        float2 z = *(const float2 *)numbers_at(array, SINGLE, index);
+        return {z.x, z.y};
+    }
+    int word = *(const int *)numbers_at(array, HALF, index);
+    return {UNIT_STEP / 65536 * (float)(int)((unsigned)word << 16), UNIT_STEP * (float)(word >> 16)};
+}
+
+SITE Number get_number(const void *array, Precision precision, size_t index)
+{
+    Complex z = load_numbers(array, precision, index);
+    return {z.re, z.im};
+}
+
+SITE void set_number(void *array, Precision precision, size_t index, scalar re, scalar im)
+{
+    if (precision == SINGLE)
+        *(float2 *)numbers_at(array, SINGLE, index) = make_float2((float)re, (float)im);
+    else
+        *(short2 *)numbers_at(array, HALF, index) = make_short2((short)__float2int_rn((float)re * (1 / UNIT_STEP)),
+                                                                (short)__float2int_rn((float)im * (1 / UNIT_STEP)));
+}
+
+SITE void store_numbers(void *array, Precision precision, size_t index, Complex z)
+{
+    set_number(array, precision, index, z.re, z.im);
+}
+
 #define EXPORT_KERNEL(name, Arguments, sums, reduction, threads)                                                       \
     static __global__ void __launch_bounds__(threads, 1) EXPORTED_NAME(run, name, STORAGE_BITS)(                       \
         const __grid_constant__ Sweep sweep, const __grid_constant__ Arguments arguments)                              \

@@ -5,7 +5,7 @@
  * The residuals r_j of CG are orthogonal. So the mean of its iterates with the weights aim / |r_j|^2 has a squared
  * residual of `aim` as soon as these weights add up to 1, which is well before |r_j|^2 itself is that small. The
  * solution is this mean: each step counts with the weight that is still to come. */
-#include "solver/solver.h"
+#include "solver/cg.h"
 
 #include "base/log.h"
 #include "base/timer.h"
@@ -199,23 +199,7 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
     krylov_destroy(&s->krylov);
 }
 
-static Outcome worst_outcome(const Solve *s)
-{
-    Outcome worst = s->member[__builtin_ctz(s->x.active)].outcome;
-    int iterations = 0;
-    for (int m = 0; m < s->x.members; m++) {
-        Outcome outcome = s->member[m].outcome;
-        if (!has_member(s->x.active, m))
-            continue;
-        iterations = outcome.iterations > iterations ? outcome.iterations : iterations;
-        if (worst.converged && (!outcome.converged || outcome.residual > worst.residual))
-            worst = outcome;
-    }
-    worst.iterations = iterations;
-    return worst;
-}
-
-static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal)
+static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal, Outcome *each)
 {
     double started = wall_time(), norms[MAX_BATCH] = {0};
     s->open = s->x.active;
@@ -234,22 +218,22 @@ static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal)
             log_line(1, "# CG: stalled; going on with %d bits", 8 * real_bytes(precision));
         iterate_in(s, precision, !from_guess && precision == (int)fastest);
     }
-    Outcome outcome = worst_outcome(s);
+    for (int m = 0; m < s->x.members; m++)
+        if (has_member(s->x.active, m))
+            each[m] = s->member[m].outcome;
+    Outcome outcome = worst_outcome(each, s->x.active);
     log_line(1, "# CG: iter: %d eps_sq: %1.4e t/s: %1.4e", outcome.iterations, outcome.residual, wall_time() - started);
     timer_add_iterations(outcome.iterations);
     return outcome;
 }
 
-Outcome solve_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal)
+Outcome cg_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal)
 {
-    return solve(&(Solve){.d = d, .x = x, .b = b}, shifts, from_guess, goal);
+    Outcome each[MAX_BATCH];
+    return solve(&(Solve){.d = d, .x = x, .b = b}, shifts, from_guess, goal, each);
 }
 
-Outcome solve_schur(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
+Outcome cg_schur(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal, Outcome *each)
 {
-    Solve s = {.d = d, .first_order = true, .x = x, .b = b};
-    Outcome outcome = solve(&s, NULL, false, goal);
-    for (int m = 0; m < x.members && each; m++)
-        each[m] = s.member[m].outcome;
-    return outcome;
+    return solve(&(Solve){.d = d, .first_order = true, .x = x, .b = b}, NULL, from_guess, goal, each);
 }

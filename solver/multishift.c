@@ -134,6 +134,7 @@ static int solve_roughly(const Dirac *d, Fermion x, Fermion b, const double *shi
 
 Outcome solve_shifted(const Dirac *d, Fermion x, Fermion b, const double *shifts, Goal goal, Spectrum *seen)
 {
+    goal = goal_for_cg(goal);
     Outcome rough = {.iterations = solve_roughly(d, x, b, shifts, goal, seen)};
     log_line(2, "# Multi-shift CG: %d shifts, %d iterations before refinement", x.members, rough.iterations);
     if (rough.iterations >= goal.max_iterations)

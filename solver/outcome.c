@@ -11,6 +11,21 @@ Outcome outcome_after(Outcome first, Outcome second)
     return second;
 }
 
+Outcome worst_outcome(const Outcome *each, Members members)
+{
+    Outcome worst = {.converged = true};
+    int iterations = 0;
+    for (int m = 0; m < MAX_BATCH; m++) {
+        if (!has_member(members, m))
+            continue;
+        iterations = each[m].iterations > iterations ? each[m].iterations : iterations;
+        if (worst.converged && (!each[m].converged || each[m].residual >= worst.residual))
+            worst = each[m];
+    }
+    worst.iterations = iterations;
+    return worst;
+}
+
 char *outcome_failure(Outcome outcome)
 {
     if (!isfinite(outcome.residual))

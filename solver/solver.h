@@ -3,13 +3,30 @@
 #define TORSION_SOLVER_SOLVER_H
 
 #include "dirac/dirac.h"
+#include "io/input/settings.h"
+
+/* Multigrid serves one flavour without a shift. CG does all else, and takes over where multigrid fails. */
+typedef enum { BY_CG, BY_MULTIGRID, BY_COST } Method;
+
+Method method_of(SolverChoice choice);
+
+/* What BY_COST has learnt about an operator. Start with {0}. */
+typedef struct {
+    double cg_work;
+    int losses;
+} MethodRecord;
 
 typedef struct {
     double precision; /* bounds the true squared residual of each member, */
     bool relative;    /* or its ratio to the squared source */
     int max_iterations;
     const double *source_norms; /* if given, what `relative` refers to in place of the sources */
+    Method method;
+    MethodRecord *record; /* or NULL */
 } Goal;
+
+/* For what only CG can do. */
+Goal goal_for_cg(Goal goal);
 
 /* Of the worst member. A solve that is as good as rounding allows has converged, and says so in the log. */
 typedef struct {
@@ -21,6 +38,9 @@ typedef struct {
 /* The result of two solves of which the second builds on the first. */
 Outcome outcome_after(Outcome first, Outcome second);
 
+/* With the most iterations of any. */
+Outcome worst_outcome(const Outcome *each, Members members);
+
 /* The cause of a failure, for free(). */
 char *outcome_failure(Outcome outcome);
 
@@ -29,11 +49,11 @@ double goal_target(Goal goal, double source_norm);
 /* Whether rounding accounts for the residual of the solution x. If so, the log says it. */
 bool is_rounding_floor(Outcome outcome, Fermion x, double shift);
 
-/* (Qhat Qhat^dag + shifts[m]) x_m = b_m, by CG in mixed precision. Shifts may be NULL. With `from_guess` it starts
+/* (Qhat Qhat^dag + shifts[m]) x_m = b_m. Shifts may be NULL. With `from_guess` it starts
  * from x. */
 Outcome solve_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal);
 
-/* Qhat x_m = b_m, by the same iteration. If `each` is given, it receives the outcome of each member. */
+/* Qhat x_m = b_m. If `each` is given, it receives the outcome of each member. */
 Outcome solve_schur(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
 
 /* Bounds that the spectrum of Qhat Qhat^dag reaches at least. */
@@ -44,8 +64,9 @@ typedef struct {
 /* (Qhat Qhat^dag + shifts[m]) x_m = b for a single b, by multi-shift CG and refinement. */
 Outcome solve_shifted(const Dirac *d, Fermion x, Fermion b, const double *shifts, Goal goal, Spectrum *seen);
 
-/* On the whole lattice: M x_m = b_m, and Q Q^dag x = b for one member. */
+/* M x_m = b_m on the whole lattice. */
 Outcome solve_whole(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
-Outcome solve_whole_normal(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal);
+/* Q Q^dag x = b for one member, with Q or Qhat as the fields are, by solves for one factor at a time. */
+Outcome solve_by_factors(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal);
 
 #endif

@@ -114,6 +114,12 @@ void timer_start(const char *name)
     timer_start_for(NULL, name);
 }
 
+void timer_start_quietly(const char *name)
+{
+    timer_start(name);
+    running->is_quiet = true;
+}
+
 double timer_stop(void)
 {
     REQUIRE(running != &root);
@@ -125,7 +131,9 @@ double timer_stop(void)
         running->bytes += *bytes_so_far - running->bytes_at_start;
     if (running->event >= 0)
         trace.events[running->event].seconds = seconds;
-    log_line(1, "# : Time for %s %e s level: %d proc_id: 0 %s", running->name, seconds, running->depth, running->path);
+    if (!running->is_quiet)
+        log_line(1, "# : Time for %s %e s level: %d proc_id: 0 %s", running->name, seconds, running->depth,
+                 running->path);
     running = running->parent;
     return seconds;
 }

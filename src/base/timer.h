@@ -19,6 +19,9 @@ void timer_start(const char *name);
 /* The same for work that belongs to a group, which is a monomial's name. At most one timer of a path has a group. */
 void timer_start_for(const char *group, const char *name);
 
+/* For one that runs too often to be logged each time. It shows in the summary. */
+void timer_start_quietly(const char *name);
+
 /* Ends the innermost timer, logs it from DebugLevel 1 and returns its seconds. */
 double timer_stop(void);
 

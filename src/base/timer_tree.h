@@ -2,6 +2,8 @@
 #ifndef TORSION_BASE_TIMER_TREE_H
 #define TORSION_BASE_TIMER_TREE_H
 
+#include <stdbool.h>
+
 /* All that a timer counts includes its children. */
 typedef struct Timer {
     char *path, *group;       /* group is NULL if there is none */
@@ -10,6 +12,7 @@ typedef struct Timer {
     long calls, iterations;
     double seconds, bytes;
     double started, bytes_at_start;
+    bool is_quiet;
     long event; /* the place of the running call in the trace, or -1 */
     struct Timer *parent, *first_child, *sibling;
 } Timer;

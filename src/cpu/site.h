@@ -185,6 +185,50 @@ SITE void store(void *field, Shape shape, int first, int count, int site, const 
     }
 }
 
+/* A plain array is a field with one number to a site. */
+SITE Shape plain_shape(Precision precision)
+{
+    return make_shape(precision, 1, 1, false);
+}
+
+SITE char *plain_block(const void *array, Precision precision, size_t index)
+{
+    return (char *)array + index / BLOCK * BLOCK * site_bytes(plain_shape(precision));
+}
+
+SITE Complex load_numbers(const void *array, Precision precision, size_t index)
+{
+    Complex z;
+    load(&z, plain_block(array, precision, index), plain_shape(precision), 0, 1, (int)(index % BLOCK));
+    return z;
+}
+
+SITE void store_numbers(void *array, Precision precision, size_t index, Complex z)
+{
+    store(plain_block(array, precision, index), plain_shape(precision), 0, 1, (int)(index % BLOCK), &z);
+}
+
+SITE Number get_number(const void *array, Precision precision, size_t index)
+{
+    size_t re = 2 * index - index % BLOCK;
+    if (precision == SINGLE)
+        return (Number){((const float *)array)[re], ((const float *)array)[re + BLOCK]};
+    return (Number){UNIT_STEP * (float)((const int16_t *)array)[re],
+                    UNIT_STEP * (float)((const int16_t *)array)[re + BLOCK]};
+}
+
+SITE void set_number(void *array, Precision precision, size_t index, scalar re, scalar im)
+{
+    size_t first = 2 * index - index % BLOCK;
+    if (precision == SINGLE) {
+        ((float *)array)[first] = (float)re;
+        ((float *)array)[first + BLOCK] = (float)im;
+    } else {
+        ((int16_t *)array)[first] = (int16_t)lrintf((float)re / UNIT_STEP);
+        ((int16_t *)array)[first + BLOCK] = (int16_t)lrintf((float)im / UNIT_STEP);
+    }
+}
+
 SITE void reduce_lanes(double *total, const real *sum, int sums, Reduction reduction)
 {
     for (int k = 0; k < sums; k++) {

@@ -19,11 +19,12 @@ Dirac dirac_of_member(Dirac d, int member)
     return d;
 }
 
-static HopArguments hop_arguments(const Dirac *d, const Hop *hop)
+HopArguments hop_arguments(const Dirac *d, const Hop *hop)
 {
     Precision precision = hop->out.vectors.precision;
     HopArguments a = {.mode = hop->mode,
                       .parity = hop->parity,
+                      .without_gamma5 = hop->without_gamma5,
                       .out = hop->out.vectors,
                       .in = hop->in.vectors,
                       .x = hop->x.vectors,

@@ -30,7 +30,7 @@ typedef struct {
     HopMode mode;
     int parity;
     Fermion out, in, x, r, p;
-    bool without_hopping;
+    bool without_hopping, without_gamma5;
     Members preconditioned;
     const double *shifts;  /* by member, or NULL for 0 */
     const double *cg_sums; /* on the back end */
@@ -38,6 +38,9 @@ typedef struct {
 } Hop;
 
 void dirac_hop(const Dirac *d, const Hop *hop);
+
+/* For other kernels that hop. The faces are left to the caller. */
+HopArguments hop_arguments(const Dirac *d, const Hop *hop);
 
 /* even = kappa A_ee^-1 D_eo odd: the even part that makes M vanish on the even sites. */
 void dirac_extend(const Dirac *d, Fermion even, Fermion odd);

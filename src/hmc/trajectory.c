@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/timer.h"
+#include "solver/multigrid/multigrid.h"
 
 #include <math.h>
 
@@ -81,6 +82,7 @@ static void check_reversibility(Trajectory *t, Action *action, const Settings *s
 {
     Gauge *gauge = action->gauge, *end = gauge_create(gauge->lattice);
     gauge_copy(end, gauge);
+    Fermion vectors = multigrid_save(gauge);
     integrate(action, &settings->integrator, momenta, -settings->integrator.tau);
     t->reversed = true;
     t->reversed_change = energy_change(action, momenta, kinetic);
@@ -90,12 +92,14 @@ static void check_reversibility(Trajectory *t, Action *action, const Settings *s
         t->energy += (m->settings->type == MONOMIAL_GAUGE ? -1 : 1) * m->start_action + m->start_trace_log;
     gauge_swap(gauge, end);
     gauge_destroy(end);
+    multigrid_restore(gauge, &vectors);
 }
 
 Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream *stream, int number)
 {
     Gauge *gauge = action->gauge, *start = gauge_create(gauge->lattice);
     gauge_copy(start, gauge);
+    Fermion vectors = multigrid_save(gauge);
     Algebra momenta = algebra_create(gauge->lattice);
     double kinetic = action_refresh(action, settings, momenta, stream, number);
     integrate(action, &settings->integrator, momenta, settings->integrator.tau);
@@ -109,10 +113,13 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
     if (settings->reversibility_check && number % settings->reversibility_interval == 0)
         check_reversibility(&t, action, settings, start, momenta, kinetic);
 
-    if (t.accepted)
+    if (t.accepted) {
         gauge_project(gauge);
-    else
+        fermion_destroy(&vectors);
+    } else {
         gauge_swap(gauge, start);
+        multigrid_restore(gauge, &vectors);
+    }
     action_release(action);
     algebra_destroy(&momenta);
     gauge_destroy(start);

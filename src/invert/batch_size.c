@@ -22,5 +22,7 @@ int batch_size(const Run *run, const OperatorSettings *op, Room room)
     Memory member = memory_of_member(&f, op);
     double fitting = f.on_gpu ? fmin(room.fields / member.fields, room.host / fmax(member.host, 1))
                               : room.fields / (member.fields + member.host);
-    return even_batch((double)series_length(&run->settings, op), fmin(fitting, run->settings.max_batch));
+    return even_batch((double)series_length(&run->settings, op),
+                      fmin(fitting, fmin(run->settings.max_batch,
+                                         op->solver.choice == SOLVER_MULTIGRID ? MULTIGRID_BATCH : MAX_BATCH)));
 }

@@ -70,7 +70,7 @@ static void solve_squared(Batch *batch, Goal goal)
 {
     double norms[MAX_BATCH];
     fermion_norms(batch->b, norms);
-    Goal step = {INFINITY, false, goal.max_iterations, NULL};
+    Goal step = {.precision = INFINITY, .max_iterations = goal.max_iterations};
     for (int m = 0; m < batch->count; m++)
         if (norms[m] > 0)
             step.precision = fmin(step.precision, goal_target(goal, norms[m]) / 4);
@@ -87,8 +87,8 @@ static void solve_squared(Batch *batch, Goal goal)
         Outcome *outcome = &batch->outcome[m];
         *outcome = first[m].converged ? outcome_after(first[m], second[m]) : first[m];
         if (outcome->converged)
-            *outcome = outcome_after(*outcome, solve_whole_normal(&batch->d, fermion_member(batch->x, m),
-                                                                  fermion_member(batch->b, m), true, goal));
+            *outcome = outcome_after(*outcome, solve_by_factors(&batch->d, fermion_member(batch->x, m),
+                                                                fermion_member(batch->b, m), true, goal));
     }
 }
 

@@ -16,21 +16,21 @@ typedef struct {
 } Job;
 
 /* A limit that suits another solver may be far too low for CG. */
-static void replace_by_cg(SolverSettings *solver, int line, int least_iterations, const char *reason)
+static void replace_by_cg(SolverSettings *solver, int line)
 {
-    *solver = (SolverSettings){SOLVER_CG, MAX(solver->max_iterations, least_iterations)};
-    log_notice("the block of line %d is solved by CG, with up to %d iterations: %s", line, solver->max_iterations,
-               reason);
+    enum { LEAST_ITERATIONS = 5000 };
+    *solver = (SolverSettings){SOLVER_CG, MAX(solver->max_iterations, LEAST_ITERATIONS)};
+    log_notice("the block of line %d is solved by CG, with up to %d iterations: BiCGstab serves operators of one "
+               "flavour without a twisted mass",
+               line, solver->max_iterations);
 }
 
 static void settle_solver(SolverSettings *solver, int line, bool suits_bicgstab)
 {
     if (solver->choice == SOLVER_AUTO && suits_bicgstab)
         solver->choice = SOLVER_BICGSTAB;
-    else if (solver->choice == SOLVER_MULTIGRID)
-        replace_by_cg(solver, line, 50000, "there is no multigrid solver");
     else if (solver->choice == SOLVER_BICGSTAB && !suits_bicgstab)
-        replace_by_cg(solver, line, 5000, "BiCGstab serves operators of one flavour without a twisted mass");
+        replace_by_cg(solver, line);
 }
 
 static void settle_solvers(Settings *s)

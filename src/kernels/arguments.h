@@ -113,7 +113,8 @@ typedef struct {
 
 typedef struct {
     HopMode mode;
-    int parity; /* of out */
+    int parity;          /* of out */
+    bool without_gamma5; /* in v; then there is no shift */
     Vectors out, in, x, r, p;
     Faces faces;
     const void *links;

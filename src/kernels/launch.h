@@ -20,7 +20,7 @@ typedef enum { DOUBLE, SINGLE, HALF, PRECISIONS } Precision;
 enum { EVEN, ODD };
 
 /* A launch covers up to MAX_BATCH members, of which a bit mask picks the ones to work on. */
-enum { MAX_BATCH = 32, MAX_SUMS = 4 };
+enum { MAX_BATCH = 32, MAX_SUMS = 28 };
 typedef uint32_t Members;
 
 SHARED Members first_members(int count)
@@ -85,7 +85,7 @@ typedef struct {
 } GhostGroup;
 
 #define KERNEL_ID(name) KERNEL_##name,
-typedef enum { KERNELS_OF_EACH_PRECISION(KERNEL_ID) KERNELS_OF_DOUBLE_PRECISION(KERNEL_ID) KERNELS } KernelId;
+typedef enum { ALL_KERNELS(KERNEL_ID) KERNELS } KernelId;
 #undef KERNEL_ID
 
 typedef struct {

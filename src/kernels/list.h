@@ -14,6 +14,21 @@
     X(face_merge)                                                                                                      \
     X(cg_direction)
 
+#define KERNELS_OF_SINGLE_PRECISION(X)                                                                                 \
+    X(block_product)                                                                                                   \
+    X(tile_product)                                                                                                    \
+    X(spinors_to_pieces)                                                                                               \
+    X(pieces_to_spinors)                                                                                               \
+    X(sorted_hop)                                                                                                      \
+    X(coarse_pack)                                                                                                     \
+    X(coarse_mirror)                                                                                                   \
+    X(basis_store)                                                                                                     \
+    X(basis_columns)                                                                                                   \
+    X(basis_coefficients)                                                                                              \
+    X(powers_gram)                                                                                                     \
+    X(projections)                                                                                                     \
+    X(mix)
+
 #define KERNELS_OF_DOUBLE_PRECISION(X)                                                                                 \
     X(combine)                                                                                                         \
     X(inner_product)                                                                                                   \
@@ -42,5 +57,7 @@
     X(clover_force)                                                                                                    \
     OBSERVABLE_KERNELS(X)                                                                                              \
     SOURCE_KERNELS(X)
+
+#define ALL_KERNELS(X) KERNELS_OF_EACH_PRECISION(X) KERNELS_OF_DOUBLE_PRECISION(X) KERNELS_OF_SINGLE_PRECISION(X)
 
 #endif

@@ -19,6 +19,7 @@ typedef struct Backend {
     int least_group;   /* the smallest group of sites that its kernels can work with; see Layout */
     Precision fastest; /* for the inner iterations of solvers */
     bool asynchronous; /* if not, work is done when the call returns */
+    bool tensor_cores; /* whether tile_product is to be used in place of block_product */
     bool pools_fields; /* whether allocate() is cheap FOR_FIELDS */
 
     void *(*allocate)(size_t bytes, MemoryKind kind); /* NULL if there is no room */

@@ -61,6 +61,7 @@ DerivedData gauge_derived(Gauge *gauge, const Recipe *recipe)
 static void *links_to_change(Gauge *gauge)
 {
     gauge->ghosts_are_current = false;
+    gauge->changes++;
     gauge_drop_derived(gauge);
     return gauge->links;
 }
@@ -87,6 +88,8 @@ void gauge_destroy(Gauge *gauge)
 {
     if (!gauge)
         return;
+    if (gauge->detach)
+        gauge->detach(gauge->attached);
     memory_release(gauge->lattice, links_to_change(gauge));
     free(gauge);
 }
@@ -98,6 +101,7 @@ static Launch launch_on_links(const Lattice *lattice, KernelId kernel, const Lin
 
 static void start_links(Gauge *gauge, const void *uniform)
 {
+    gauge->fields++;
     LinksArguments a = {.out = links_to_change(gauge), .other = uniform};
     Launch launch = launch_on_links(gauge->lattice, KERNEL_links_start, &a, LINK_BYTES, 0);
     launch_run(gauge->lattice, &launch);
@@ -138,6 +142,7 @@ static Sites sites_in_file(const Gauge *gauge)
 
 void gauge_from_host(Gauge *gauge, const double *links)
 {
+    gauge->fields++;
     links_to_change(gauge);
     sites_from_host(sites_in_file(gauge), links);
 }

@@ -10,6 +10,12 @@ typedef struct Gauge {
     void *links;
     bool ghosts_are_current;
     struct Derived *derived;
+    long changes; /* how often the links have changed, */
+    long fields;  /* and how often to ones that have nothing to do with those before */
+
+    /* What a solver keeps while the links change. It is given to `detach` when the links are destroyed. */
+    void *attached;
+    void (*detach)(void *attached);
 } Gauge;
 
 /* Momenta or forces: P = i sum_a p_a lambda_a on each link. */

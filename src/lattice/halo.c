@@ -4,13 +4,13 @@
 
 #include <limits.h>
 
-static void take_buffers(Lattice *lattice, Messages *m)
+void messages_take_buffers(Lattice *lattice, Messages *m)
 {
     m->sent = memory_take(lattice, m->start[8], FOR_MESSAGES);
     m->received = memory_take(lattice, m->start[8], FOR_MESSAGES);
 }
 
-static void release_buffers(Lattice *lattice, Messages *m)
+void messages_release_buffers(Lattice *lattice, Messages *m)
 {
     memory_release(lattice, m->sent);
     memory_release(lattice, m->received);
@@ -54,6 +54,12 @@ static void finish_messages(Lattice *lattice, Messages *m)
         MPI_Waitall(COUNT_OF(m->requests), m->requests, MPI_STATUSES_IGNORE);
 }
 
+void messages_exchange(Lattice *lattice, Messages *m)
+{
+    start_messages(lattice, m);
+    finish_messages(lattice, m);
+}
+
 static Launch launch_on_ghosts(const Lattice *lattice, KernelId kernel, const void *arguments, Members members,
                                int ghosts, double bytes)
 {
@@ -80,12 +86,11 @@ void fill_ghosts(Lattice *lattice, void *field, Shape shape)
         Messages m = {0};
         for (int d = 0; d < 8; d++)
             m.start[d + 1] = m.start[d] + (d / 2 == mu ? field_bytes(lattice, shape, lattice->ghosts[d].sites) : 0);
-        take_buffers(lattice, &m);
+        messages_take_buffers(lattice, &m);
         launch_on_sides(lattice, KERNEL_ghost_pack, field, shape, mu, &m);
-        start_messages(lattice, &m);
-        finish_messages(lattice, &m);
+        messages_exchange(lattice, &m);
         launch_on_sides(lattice, KERNEL_ghost_unpack, field, shape, mu, &m);
-        release_buffers(lattice, &m);
+        messages_release_buffers(lattice, &m);
     }
 }
 
@@ -100,7 +105,7 @@ void face_exchange_start(FaceExchange *e, Fermion field, int parity)
     Shape shape = projected_shape(field.vectors.precision);
     for (int d = 0; d <= 8; d++)
         e->messages.start[d] = vectors * field_bytes(lattice, shape, face_start[d]);
-    take_buffers(lattice, &e->messages);
+    messages_take_buffers(lattice, &e->messages);
     e->faces = (Faces){e->messages.received, vectors};
     e->arguments = (FaceArguments){.in = field.vectors,
                                    .parity = parity,
@@ -128,5 +133,5 @@ void face_exchange_finish(FaceExchange *e)
 
 void face_exchange_release(FaceExchange *e)
 {
-    release_buffers(e->lattice, &e->messages);
+    messages_release_buffers(e->lattice, &e->messages);
 }

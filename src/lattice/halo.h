@@ -14,6 +14,11 @@ typedef struct {
     MPI_Request requests[16];
 } Messages;
 
+/* After start[] is set, take the buffers. Launch what fills `sent`, exchange, launch what reads `received`, release. */
+void messages_take_buffers(Lattice *lattice, Messages *messages);
+void messages_exchange(Lattice *lattice, Messages *messages);
+void messages_release_buffers(Lattice *lattice, Messages *messages);
+
 /* The projected spinors that a hop from a field needs from other ranks. */
 typedef struct {
     Lattice *lattice;

@@ -35,7 +35,8 @@ typedef struct Lattice {
     double *sums; /* MAX_SUMS rows of MAX_BATCH on the back end */
     struct Block *blocks;
     size_t bytes_in_use, most_bytes_in_use;
-    double bytes_moved, flops_done; /* as the launches declare them */
+    double bytes_moved; /* as the launches declare them */
+    double work;        /* a stand-in for time, in bytes, that is the same on all ranks and in every run */
     struct Profile *profile;
 } Lattice;
 

@@ -1,9 +1,14 @@
 #include "lattice/lattice.h"
 
+#include <math.h>
+
+/* Round figures for a GPU, which do for a CPU too. */
+enum { FLOPS_PER_BYTE = 8, WORK_OF_LAUNCH = 1 << 23 };
+
 const char *kernel_name(KernelId kernel)
 {
 #define NAME(name) #name,
-    static const char *const names[] = {KERNELS_OF_EACH_PRECISION(NAME) KERNELS_OF_DOUBLE_PRECISION(NAME)};
+    static const char *const names[] = {ALL_KERNELS(NAME)};
 #undef NAME
     return names[kernel];
 }
@@ -30,7 +35,8 @@ void launch_run(Lattice *lattice, const Launch *launch)
         return;
     double part = (double)(launch->last - launch->first) / launch->items;
     lattice->bytes_moved += part * launch->bytes;
-    lattice->flops_done += part * launch->flops;
+    if (launch->team)
+        lattice->work += WORK_OF_LAUNCH + part * fmax(launch->bytes, launch->flops / FLOPS_PER_BYTE);
     if (lattice->profile)
         profile_launch(lattice, launch);
     else

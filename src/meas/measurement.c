@@ -42,25 +42,13 @@ Dirac operator_dirac(const Run *run, const OperatorSettings *op)
     return d;
 }
 
-/* A limit that was meant for multigrid is far too low for CG. */
-static int iteration_limit(SolverSettings solver)
-{
-    enum { LEAST_IN_PLACE_OF_MULTIGRID = 50000 };
-    static bool noticed;
-    if (solver.choice != SOLVER_MULTIGRID)
-        return solver.max_iterations;
-    if (!noticed)
-        log_notice("operators with Solver = mg are solved by CG, with a limit of at least %d iterations",
-                   LEAST_IN_PLACE_OF_MULTIGRID);
-    noticed = true;
-    return solver.max_iterations > LEAST_IN_PLACE_OF_MULTIGRID ? solver.max_iterations : LEAST_IN_PLACE_OF_MULTIGRID;
-}
-
 Goal operator_goal(const Run *run, const OperatorSettings *op)
 {
     return (Goal){.precision = op->precision,
                   .relative = run->settings.relative_precision,
-                  .max_iterations = iteration_limit(op->solver)};
+                  .max_iterations = op->solver.max_iterations,
+                  .method = method_of(op->solver.choice),
+                  .record = run->methods ? &run->methods[op - run->settings.operators] : NULL};
 }
 
 int batch_that_fits(const Dirac *d, int count)

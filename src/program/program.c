@@ -9,6 +9,7 @@
 #include "program/plan.h"
 #include "program/room.h"
 #include "program/stop.h"
+#include "solver/multigrid/multigrid.h"
 
 #include <omp.h>
 #include <signal.h>
@@ -148,6 +149,8 @@ static void create_lattice(Run *run, int ranks)
     Grid grid = grid_planned(ranks, s->extents, s->procs);
     run->lattice = lattice_that_fits(run, &request, &grid);
     run->gauge = gauge_create(run->lattice);
+    run->methods = checked_calloc(MAX_OPERATORS, sizeof *run->methods);
+    multigrid_configure(run->gauge, &run->settings.multigrid);
     const int *procs = run->lattice->grid.procs;
     log_line(0, "# Back end: %s, on %d x %d x %d x %d ranks (t, x, y, z)", run->lattice->backend.description, procs[0],
              procs[1], procs[2], procs[3]);
@@ -172,6 +175,7 @@ static void do_run(void *argument)
     timer_summary();
     profile_files_write(run->lattice, start->program, &run->options);
     log_line(0, "# Fields took at most %.4g GB on each rank.", 1e-9 * (double)run->lattice->most_bytes_in_use);
+    free(run->methods);
     gauge_destroy(run->gauge);
     lattice_destroy(run->lattice);
     timer_reset();

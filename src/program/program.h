@@ -5,14 +5,15 @@
 #include "base/error.h"
 #include "io/gauge_file.h"
 #include "io/input/options.h"
-#include "lattice/gauge.h"
+#include "solver/solver.h"
 
 typedef struct {
     Options options;
     Settings settings;
     Lattice *lattice;
-    Gauge *gauge;       /* its links are undefined at first */
-    bool is_incomplete; /* it stopped cleanly, but results that were asked for are missing */
+    Gauge *gauge;          /* its links are undefined at first */
+    MethodRecord *methods; /* by operator, or NULL */
+    bool is_incomplete;    /* it stopped cleanly, but results that were asked for are missing */
 } Run;
 
 /* Reads the command line and the input, sets up the lattice, and calls `body` on all ranks. Returns the exit status. */

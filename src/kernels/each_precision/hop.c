@@ -1,53 +1,21 @@
 /* The stencil of the Dirac operator, fused with what follows it on the same site; see HopMode.
- *
- *   (D psi)(x) = sum_mu w_mu (1 - gamma_mu) U_mu(x) psi(x + mu) + w_mu^* (1 + gamma_mu) U_mu(x - mu)^dag psi(x - mu)
- *
  * With A = 1 + T + N and N = i twist gamma5 tau3 - mixing tau1, whose square is a number, A^-1 = G - H N. */
 #include "kernels/chiral.h"
-#include "kernels/spin.h"
+#include "kernels/hopping.h"
 
 enum { MOST_FLAVOURS = 2 };
-
-/* w U */
-SITE void load_phased_link(Complex *u, const HopArguments *a, int mu, int site)
-{
-    int stored = links_shape(STORAGE).grain, unphased = STORAGE == DOUBLE ? 0 : 6;
-    stream(u, a->links, links_shape(STORAGE), stored * mu, stored, site);
-    if (STORAGE != DOUBLE)
-        complete_rows(u + 6, u, u + 3);
-    UNROLL
-    for (int k = unphased; k < 9; k++)
-        u[k] = multiply(constant(a->phase[mu]), u[k]);
-}
 
 /* psi = factor D in */
 SITE void apply_hopping(Complex psi[][12], real factor, const HopArguments *a, Thread at, int flavours, bool boundary)
 {
-    const Layout *layout = at.layout;
-    int here = at.site + a->parity * layout->stride, other_parity = (1 - a->parity) * layout->stride, next[8];
-    neighbours(next, layout, here);
+    int next[8];
+    neighbours(next, at.layout, at.site + a->parity * at.layout->stride);
     UNROLL
     for (int f = 0; f < flavours; f++)
         clear(psi[f], 12);
     UNROLL
-    for (int direction = 0; direction < 8; direction++) {
-        bool backward = direction % 2;
-        Complex u[9];
-        load_phased_link(u, a, direction / 2, backward ? next[direction] : here);
-        UNROLL
-        for (int f = 0; f < flavours; f++) {
-            Complex half[6], moved[6];
-            real unit = load_projected(half, layout, vector_of(&a->in, at.member, f), boundary ? &a->faces : NULL,
-                                       at.slot * flavours + f, direction, next[direction] - other_parity);
-            if (!backward)
-                align_all(half, 6, next[direction]);
-            transport(moved, u, backward, half);
-            transport(moved + 3, u, backward, half + 3);
-            if (backward)
-                align_all(moved, 6, next[direction]);
-            add_reconstructed(psi[f], direction, factor * unit, moved);
-        }
-    }
+    for (int direction = 0; direction < 8; direction++)
+        add_hop(psi, factor, a, at, flavours, boundary, direction, next[direction]);
 }
 
 /* sum += N v, for six numbers of one flavour. The twist has the signs of chirality and flavour in it. */
@@ -197,6 +165,7 @@ SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, i
         else
             add_field(psi, 1, 1, &a->r, at, flavours);
     }
+    scalar lower = a->without_gamma5 ? 1 : -1;
     scalar alpha = a->cg_sums ? (scalar)cg_alpha(a->cg_sums, at.member, shift) : 1;
     UNROLL
     for (int f = 0; f < flavours; f++) {
@@ -205,12 +174,12 @@ SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, i
             load_spinor(r, &a->r, at.member, f, at.site);
             UNROLL
             for (int k = 0; k < 12; k++)
-                psi[f][k] = add_scaled(r[k], splat(k < 6 ? -alpha : alpha), psi[f][k]);
+                psi[f][k] = add_scaled(r[k], splat(k < 6 ? -alpha : -alpha * lower), psi[f][k]);
             sum[1] += real_product(r, psi[f], 12);
         } else {
             UNROLL
             for (int k = 6; k < 12; k++)
-                psi[f][k] = times_i(2, psi[f][k]);
+                psi[f][k] = scale(splat(lower), psi[f][k]);
         }
         sum[0] += real_product(psi[f], psi[f], 12);
     }

@@ -1,0 +1,117 @@
+/* The choice between CG and multigrid. */
+#include "base/log.h"
+#include "base/timer.h"
+#include "solver/cg.h"
+#include "solver/multigrid/multigrid.h"
+
+#include <math.h>
+
+enum {
+    LEAST_CG_ITERATIONS = 50000, /* where CG stands in: a limit that is meant for multigrid is far too low for it */
+    TRIAL_ITERATIONS = 2000,     /* of CG cost more than a set-up */
+    LOSSES_TO_GIVE_UP = 3
+};
+
+Method method_of(SolverChoice choice)
+{
+    return choice == SOLVER_MULTIGRID ? BY_MULTIGRID : choice == SOLVER_AUTO ? BY_COST : BY_CG;
+}
+
+Goal goal_for_cg(Goal goal)
+{
+    if (goal.method == BY_MULTIGRID && goal.max_iterations < LEAST_CG_ITERATIONS)
+        goal.max_iterations = LEAST_CG_ITERATIONS;
+    goal.method = BY_CG;
+    return goal;
+}
+
+static Outcome schur_by_multigrid(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
+{
+    double started = wall_time(), targets[MAX_BATCH] = {0};
+    fermion_norms(fermion_only(b, x.active), targets);
+    for (int m = 0; m < x.members; m++)
+        targets[m] = goal_target(goal, (goal.source_norms ? goal.source_norms : targets)[m]);
+    Members failed = multigrid_solve(d, x, b, targets, goal.max_iterations, each);
+    Outcome outcome = worst_outcome(each, x.active);
+    timer_add_iterations(outcome.iterations);
+    log_line(1, "# Multigrid: iter: %d eps_sq: %1.4e t/s: %1.4e", outcome.iterations, outcome.residual,
+             wall_time() - started);
+    if (!failed)
+        return outcome;
+    log_line(0, "# Multigrid has not converged, and CG takes over.");
+    goal.method = BY_MULTIGRID;
+    return outcome_after(outcome, cg_schur(d, fermion_only(x, failed), b, true, goal_for_cg(goal), each));
+}
+
+/* The system Qhat x = b if `each` is given, and the normal one if not. */
+typedef struct {
+    const Dirac *d;
+    Fermion x, b;
+    Outcome *each;
+} System;
+
+static Outcome solve_by(Method method, const System *s, bool from_guess, Goal goal)
+{
+    if (method == BY_CG)
+        return s->each ? cg_schur(s->d, s->x, s->b, from_guess, goal, s->each)
+                       : cg_normal(s->d, s->x, s->b, NULL, from_guess, goal);
+    goal.method = BY_MULTIGRID;
+    if (!s->each)
+        return solve_by_factors(s->d, s->x, s->b, from_guess, goal);
+    if (!from_guess)
+        fermion_zero(s->x);
+    return schur_by_multigrid(s->d, s->x, s->b, goal, s->each);
+}
+
+static double work_so_far(const System *s)
+{
+    return s->x.lattice->work - multigrid_set_up_work(s->d->gauge);
+}
+
+/* CG has the first word. If it is slow, multigrid takes over, and stays while its solves take less than twice the work
+ * of that unfinished one. */
+static Outcome solve_by_cost(const System *s, bool from_guess, Goal goal)
+{
+    MethodRecord unused = {0}, *record = goal.record ? goal.record : &unused;
+    if (record->losses >= LOSSES_TO_GIVE_UP)
+        return solve_by(BY_CG, s, from_guess, goal);
+    Outcome trial = {0};
+    double before = work_so_far(s), members = __builtin_popcount(s->x.active);
+    if (record->cg_work == 0) {
+        Goal short_goal = goal;
+        if (goal.max_iterations > TRIAL_ITERATIONS && multigrid_fits(s->d->gauge, (int)members))
+            short_goal.max_iterations = TRIAL_ITERATIONS;
+        trial = solve_by(BY_CG, s, from_guess, short_goal);
+        if (trial.converged || !isfinite(trial.residual) || short_goal.max_iterations == goal.max_iterations)
+            return trial;
+        log_line(0, "# CG has not converged in %d iterations, and multigrid takes over.", trial.iterations);
+        record->cg_work = (work_so_far(s) - before) / members;
+        before = work_so_far(s);
+        from_guess = true;
+    }
+    Outcome outcome = outcome_after(trial, solve_by(BY_MULTIGRID, s, from_guess, goal));
+    record->losses = (work_so_far(s) - before) / members > 2 * record->cg_work ? record->losses + 1 : 0;
+    if (record->losses == LOSSES_TO_GIVE_UP)
+        log_line(0, "# Multigrid gains nothing for this operator, and CG takes over for good.");
+    return outcome;
+}
+
+static Outcome solve(const System *s, bool from_guess, Goal goal)
+{
+    if (s->d->flavours > 1 || (!s->each && s->x.members > 1))
+        goal = goal_for_cg(goal);
+    return goal.method == BY_COST ? solve_by_cost(s, from_guess, goal) : solve_by(goal.method, s, from_guess, goal);
+}
+
+Outcome solve_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal)
+{
+    if (shifts)
+        return cg_normal(d, x, b, shifts, from_guess, goal_for_cg(goal));
+    return solve(&(System){d, x, b, NULL}, from_guess, goal);
+}
+
+Outcome solve_schur(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
+{
+    Outcome own[MAX_BATCH] = {0};
+    return solve(&(System){d, x, b, each ? each : own}, false, goal);
+}

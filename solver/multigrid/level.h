@@ -1,0 +1,127 @@
+/* The levels of multigrid. All calls are collective.
+ *
+ * Level 0 is the Schur complement M of one flavour on the odd sites, without its gamma5. The sites of level l + 1 are
+ * the aggregates of level l, each with some vectors of either chirality, and its operator is P^dag M P of the operator
+ * on the whole lattice. P commutes with gamma5, so that operator is
+ *
+ *   1 + Y + i twist gamma5 + i rho gamma5 P^dag (odd sites) P,
+ *
+ * and neither mass needs new matrices. Vectors on all levels are Fermions of one flavour in single precision, with at
+ * most MAX_COLUMNS members. A coarse site has `width` numbers: the chiralities one after the other, each padded with
+ * zeros. */
+#ifndef TORSION_SOLVER_MULTIGRID_LEVEL_H
+#define TORSION_SOLVER_MULTIGRID_LEVEL_H
+
+#include "dirac/dirac.h"
+#include "kernels/multigrid_arguments.h"
+
+#include <complex.h>
+
+enum { MOST_LEVELS = 4, MOST_VECTORS = 64, LONGEST_RESTART = MAX_MIXED - 1 };
+
+typedef struct {
+    int block[4], vectors; /* of the aggregates, unless this is the last level */
+    double least_twist;    /* the level takes at least this twist, which keeps its solves short */
+    double tolerance;      /* of a solve on this level for the one before */
+    int iterations;        /* at most, in such a solve */
+    int smoothing;         /* operator applications after each coarse correction */
+} LevelPlan;
+
+typedef struct Level {
+    Lattice *lattice;
+    int depth;
+    LevelPlan plan;
+    struct Level *coarser; /* or NULL */
+    int extents[4], sites, width;
+    int items; /* of twelve numbers, in a vector */
+
+    /* Of a coarse level. */
+    void *matrices;
+    int *neighbours; /* [site][RHO_TERM], with ghosts from `sites` on */
+    int face_start[9];
+    int *face_sites;
+
+    /* If there is a coarser level. */
+    Basis basis;
+    int parts;
+    int *block_of;         /* by part */
+    Aggregates aggregates; /* on level 0 */
+    int *sorted[RHO_TERM]; /* on level 0, the rows of the basis on each face; else the neighbours that go into each term
+                            */
+    Fermion tests;         /* the vectors that the basis is made from, as flavours */
+} Level;
+
+/* Makes the tables and takes the memory, but no numbers yet. */
+Level *levels_create(Lattice *lattice, int count, const LevelPlan *plans);
+void levels_destroy(Level *level);
+
+/* Their padding is zero, and their values are undefined. */
+Fermion level_vectors(const Level *level, int flavours, int members);
+Fermion plain_vectors(Lattice *lattice, size_t numbers, int members, bool cleared);
+
+/* From one member to the next, in numbers. */
+size_t member_step(Fermion field);
+
+/* The flavours of a field of one member, seen as a batch. */
+Fermion flavours_as_members(Fermion field, int first, int count);
+
+Launch launch_on_items(const Lattice *lattice, KernelId kernel, const void *arguments, size_t items, int members,
+                       double bytes);
+void run_product(Lattice *lattice, const ProductArguments *a, const char *purpose);
+
+typedef double complex Weights[MAX_COLUMNS][MAX_MIXED];
+
+/* out = sum_n weights[member][n] in[n] */
+void level_mix(const Level *level, Fermion out, int count, const Fermion *in, Weights weights);
+
+/* products[member][n] = others[n]^dag w, and norms[member] = |w|^2 */
+void level_projections(const Level *level, Fermion w, int count, const Fermion *others, Weights products,
+                       double *norms);
+
+/* out = M in. The operator gives the masses, and on level 0 all else. */
+void level_apply(const Level *level, const Dirac *d, Fermion out, Fermion in);
+
+/* out = r - M in */
+void level_residual(const Level *level, const Dirac *d, Fermion out, Fermion r, Fermion in);
+
+/* coarse = P^dag fine and fine = P coarse. On level 0 the even sites count as 0, or are left out. */
+void level_restrict(const Level *level, Fermion coarse, Fermion fine);
+void level_prolong(const Level *level, Fermion fine, Fermion coarse);
+
+/* A vector of a level on all of its sites, as the basis sees it, and what makes one on level 0. */
+Fermion whole_vectors(const Level *level, int members);
+void copy_pieces(const Level *level, KernelId kernel, Fermion pieces, Fermion spinors, int parity);
+
+/* The product that takes P^dag of such vectors, from the first `pieces` of each aggregate. Its result is left open. */
+ProductArguments restriction(const Level *level, Fermion whole, int pieces);
+
+/* Makes the basis from whole vectors, which it overwrites. */
+void level_set_basis(Level *level, Fermion whole);
+
+/* Makes the matrices of the next level from the basis and this level's operator. That of rho needs it only for a
+ * new basis. */
+void level_coarsen(Level *level, const Dirac *d, bool is_new_basis);
+
+typedef struct {
+    int iterations;
+    double
+        gain; /* the sum of the logarithms of what the squared residuals have fallen by; not finite after a breakdown */
+} Progress;
+
+/* x = M^-1 r by flexible GCR, preconditioned by the coarser levels, until the residual of each member has fallen by
+ * its tolerance. It overwrites r, which may be x if there are fewer than LONGEST_RESTART iterations. */
+Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, const double *tolerances,
+                     int iterations);
+
+/* Replaces v by the residual that the smoother leaves of it, which is poor in the modes that the smoother can handle.
+ */
+void level_filter(const Level *level, const Dirac *d, Fermion v);
+
+/* For the present links: random test vectors and `rounds` of improvement; `rounds` more; all else from the fine test
+ * vectors as they are; only the matrices. */
+void levels_set_up(Level *fine, const Dirac *d, int rounds);
+void levels_improve(Level *fine, const Dirac *d, int rounds);
+void levels_rebuild(Level *fine, const Dirac *d);
+void levels_update(Level *fine, const Dirac *d);
+
+#endif

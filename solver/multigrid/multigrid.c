@@ -1,0 +1,333 @@
+/* The outer solver, and the upkeep of the hierarchy.
+ *
+ * When the links have changed, the matrices are made anew from the same basis. The basis ages, and solves take more
+ * work for each digit than they did at best. When that excess has added up to the work of a refresh, a refresh is made.
+ */
+#include "solver/multigrid/multigrid.h"
+
+#include "base/log.h"
+#include "base/timer.h"
+#include "solver/multigrid/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32 };
+
+typedef enum { CURRENT, NEEDS_MATRICES, NEEDS_BASIS, NEEDS_REFRESH, NEEDS_SET_UP } State;
+
+typedef struct {
+    double key[4];
+    double least_work; /* for a factor e in the squared residual */
+} Record;
+
+/* The search for the twist of the last level. */
+typedef struct {
+    bool is_over;
+    Record before; /* of the last cycle, and what it ran with: */
+    LevelPlan plan;
+} Search;
+
+typedef struct {
+    MultigridSettings settings;
+    Search search;
+    Plan plan;
+    Level *fine;
+    State state;
+    Dirac made_for;
+    long changes, fields,
+        vectors_at; /* the counts of the links at the last update, set-up, and change of the vectors */
+    double set_up_work, refresh_work, excess;
+    Record records[OPERATORS_KEPT];
+    int recorded;
+} Multigrid;
+
+static void detach(void *attached)
+{
+    Multigrid *mg = attached;
+    if (mg->fine)
+        levels_destroy(mg->fine);
+    free(mg);
+}
+
+static Multigrid *multigrid_of(Gauge *gauge)
+{
+    if (!gauge->attached) {
+        gauge->attached = checked_calloc(1, sizeof(Multigrid));
+        gauge->detach = detach;
+    }
+    return gauge->attached;
+}
+
+void multigrid_configure(Gauge *gauge, const MultigridSettings *settings)
+{
+    multigrid_of(gauge)->settings = *settings;
+}
+
+Level *multigrid_levels(const Gauge *gauge)
+{
+    return gauge->attached ? ((const Multigrid *)gauge->attached)->fine : NULL;
+}
+
+double multigrid_set_up_work(const Gauge *gauge)
+{
+    return gauge->attached ? ((const Multigrid *)gauge->attached)->set_up_work : 0;
+}
+
+double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings, int members)
+{
+    enum { SPINOR = 96, OTHER_VECTORS = 8, SET_UP_VECTORS = 120 };
+    Plan plan = plan_levels(local_extents, ranks, settings, 0);
+    double volume = (double)local_extents[0] * local_extents[1] * local_extents[2] * local_extents[3];
+    double sites = volume, width = 12, bytes = 0;
+    for (const LevelPlan *level = plan.level; level + 1 < plan.level + plan.count; level++) {
+        bytes += sites * width * level->vectors * (2 * sizeof(int16_t[2]) + sizeof(float[2]) / 2.0);
+        sites /= level->block[0] * level->block[1] * level->block[2] * level->block[3];
+        width = 2 * level->vectors;
+        bytes += sites * TERMS * width * width * sizeof(int16_t[2]);
+    }
+    return bytes + volume / 2 * SPINOR *
+                       fmax(SET_UP_VECTORS, fmin(members, MULTIGRID_BATCH) * (2 * plan.restart + OTHER_VECTORS));
+}
+
+bool multigrid_fits(Gauge *gauge, int members)
+{
+    const Lattice *lattice = gauge->lattice;
+    const Multigrid *mg = multigrid_of(gauge);
+    double lack = mg->fine ? 0
+                           : 1.2 * multigrid_bytes(lattice->grid.local, lattice->grid.size, &mg->settings, members) -
+                                 (double)lattice->backend.available();
+    grid_max(&lattice->grid, &lack, 1);
+    return lack <= 0;
+}
+
+Fermion multigrid_save(const Gauge *gauge)
+{
+    const Level *fine = multigrid_levels(gauge);
+    Fermion saved = fine ? fermion_like(fine->tests) : (Fermion){0};
+    if (fine)
+        fermion_copy(saved, fine->tests);
+    return saved;
+}
+
+void multigrid_restore(Gauge *gauge, Fermion *saved)
+{
+    if (!multigrid_levels(gauge))
+        return;
+    Multigrid *mg = gauge->attached;
+    mg->state = saved->lattice ? NEEDS_BASIS : NEEDS_SET_UP;
+    if (saved->lattice)
+        fermion_copy(mg->fine->tests, *saved);
+    fermion_destroy(saved);
+}
+
+static State state_for(const Multigrid *mg, const Dirac *d)
+{
+    if (!mg->fine || mg->fields != d->gauge->fields)
+        return NEEDS_SET_UP;
+    if (mg->state != CURRENT)
+        return mg->state;
+    if (mg->excess > mg->refresh_work && mg->vectors_at != d->gauge->changes)
+        return NEEDS_REFRESH;
+    bool same = mg->changes == d->gauge->changes && mg->made_for.kappa == d->kappa && mg->made_for.csw == d->csw;
+    for (int mu = 0; mu < 4; mu++)
+        same = same && mg->made_for.theta[mu] == d->theta[mu];
+    return same ? CURRENT : NEEDS_MATRICES;
+}
+
+static void set_up(Multigrid *mg, const Dirac *d)
+{
+    Lattice *lattice = d->gauge->lattice;
+    double before = lattice->work;
+    if (!mg->fine) {
+        mg->plan = plan_levels(lattice->grid.local, lattice->grid.size, &mg->settings, d->twist);
+        plan_log(&mg->plan, d->twist);
+        mg->fine = levels_create(lattice, mg->plan.count, mg->plan.level);
+    }
+    levels_set_up(mg->fine, d, SET_UP_ROUNDS);
+    mg->set_up_work += lattice->work - before;
+    mg->refresh_work = (lattice->work - before) / (SET_UP_ROUNDS + 1);
+    mg->fields = d->gauge->fields;
+    mg->recorded = 0;
+}
+
+static void refresh(Multigrid *mg, const Dirac *d)
+{
+    double before = d->gauge->lattice->work;
+    levels_update(mg->fine, d);
+    levels_improve(mg->fine, d, 1);
+    mg->refresh_work = d->gauge->lattice->work - before;
+    for (int k = 0; k < mg->recorded && k < OPERATORS_KEPT; k++)
+        mg->records[k].least_work *= 1.1; /* or one lucky solve would call for refreshes for ever */
+}
+
+static void bring_up_to_date(Multigrid *mg, const Dirac *d)
+{
+    static const char *const timers[] = {[NEEDS_MATRICES] = "mg_update",
+                                         [NEEDS_BASIS] = "mg_restore",
+                                         [NEEDS_REFRESH] = "mg_refresh",
+                                         [NEEDS_SET_UP] = "mg_setup"};
+    State state = state_for(mg, d);
+    if (state == CURRENT)
+        return;
+    timer_start(timers[state]);
+    if (state == NEEDS_SET_UP)
+        set_up(mg, d);
+    else if (state == NEEDS_REFRESH)
+        refresh(mg, d);
+    else
+        (state == NEEDS_BASIS ? levels_rebuild : levels_update)(mg->fine, d);
+    timer_stop();
+    if (state != NEEDS_MATRICES) {
+        mg->excess = 0;
+        mg->vectors_at = d->gauge->changes;
+    }
+    mg->state = CURRENT;
+    mg->made_for = *d;
+    mg->changes = d->gauge->changes;
+}
+
+static Record record_for(const Dirac *d, int members, double work)
+{
+    return (Record){{d->kappa, fabs(d->twist), fabs(d->rho), members}, work};
+}
+
+static bool is_same_work(const Record *a, const Record *b)
+{
+    return a->key[0] == b->key[0] && a->key[1] == b->key[1] && a->key[2] == b->key[2] && a->key[3] == b->key[3];
+}
+
+/* A larger twist on the last level makes its solves shorter and the outer one longer. From cycle to cycle it is lowered
+ * for as long as that saves work. */
+static void search_twist(Multigrid *mg, const Dirac *d, Record now)
+{
+    Search *search = &mg->search;
+    LevelPlan *last = &mg->fine[mg->plan.count - 1].plan;
+    bool follows = is_same_work(&search->before, &now);
+    if (search->is_over || (!follows && fabs(d->twist) + fabs(d->rho) >= last->least_twist))
+        return;
+    bool is_worse = follows && now.least_work > search->before.least_work;
+    search->is_over = is_worse || last->least_twist <= 2 * fabs(d->twist) || last->least_twist < 1e-4;
+    if (is_worse)
+        *last = search->plan;
+    if (search->is_over) {
+        mg->plan.level[mg->plan.count - 1] = *last;
+        plan_log(&mg->plan, d->twist);
+        return;
+    }
+    search->before = now;
+    search->plan = *last;
+    last->least_twist /= 4;
+    last->iterations = (int)fmax(last->iterations, fmin(2 * last->iterations, MOST_LAST_ITERATIONS));
+}
+
+static void note_work(Multigrid *mg, const Dirac *d, int members, double work, double gain)
+{
+    enum { LEAST_GAIN = 5 }; /* below it the count of iterations is too coarse a measure */
+    if (gain < LEAST_GAIN * members)
+        return;
+    Record wanted = record_for(d, members, INFINITY), *record = NULL;
+    for (int k = 0; k < mg->recorded && k < OPERATORS_KEPT; k++)
+        if (is_same_work(&mg->records[k], &wanted))
+            record = &mg->records[k];
+    if (!record) {
+        record = &mg->records[mg->recorded++ % OPERATORS_KEPT];
+        *record = wanted;
+    }
+    record->least_work = fmin(record->least_work, work / gain);
+    mg->excess += work - record->least_work * gain;
+}
+
+typedef struct {
+    const Dirac *d;
+    Fermion x, b;
+    Outcome *each;
+    int max_iterations;
+    Members open, failed;
+    double gain; /* the logarithm of what the residuals have fallen by */
+} Solve;
+
+/* r = the true residual of a member. Returns whether the member is to go on. */
+static bool goes_on(Solve *s, int m, Fermion r)
+{
+    Outcome *outcome = &s->each[m];
+    Dirac d = dirac_of_member(*s->d, m);
+    Fermion x = fermion_member(s->x, m);
+    double before = outcome->residual;
+    outcome->residual = dirac_schur_residual(&d, r, fermion_member(s->b, m), x, x, 0);
+    log_line(3, "# Multigrid: member %d, iteration %d: %e", m, outcome->iterations, outcome->residual);
+    s->gain += isfinite(before) && outcome->residual > 0 ? log(before / outcome->residual) : 0;
+    bool is_stuck = !(outcome->residual < 0.8 * before);
+    outcome->converged = isfinite(outcome->residual) &&
+                         (outcome->residual <= outcome->target || (is_stuck && is_rounding_floor(*outcome, x, 0)));
+    if (!outcome->converged && !is_stuck && outcome->iterations < s->max_iterations)
+        return true;
+    s->open &= ~(1U << m);
+    s->failed |= (Members)!outcome->converged << m;
+    return false;
+}
+
+/* One cycle of GCR, in single precision, for some of the open members. */
+static void run_cycle(Multigrid *mg, Solve *s)
+{
+    const double most_in_single = 1e-4;
+    int room = (int)fmin(MULTIGRID_BATCH, __builtin_popcount(s->open)), chosen[MAX_COLUMNS], count = 0;
+    Fermion batch = level_vectors(mg->fine, 2, room), r = fermion_like(fermion_member(s->x, 0));
+    Fermion correction = fermion_flavours(batch, 0, 1), source = fermion_flavours(batch, 1, 1);
+    double tolerances[MAX_COLUMNS];
+    Dirac d = *s->d;
+    d.flipped = 0;
+    for (int m = 0; m < s->x.members && count < room; m++) {
+        if (!has_member(s->open, m) || !goes_on(s, m, r))
+            continue;
+        COMBINE(fermion_member(source, count), {r, 1 / sqrt(s->each[m].residual), .gamma5 = true});
+        tolerances[count] = fmax(most_in_single, 0.9 * sqrt(s->each[m].target / s->each[m].residual));
+        d.flipped |= (Members)has_member(s->d->flipped, m) << count;
+        chosen[count++] = m;
+    }
+    fermion_destroy(&r);
+    if (count > 0) {
+        log_progress("multigrid: iteration %d, squared residual %.1e", s->each[chosen[0]].iterations,
+                     s->each[chosen[0]].residual);
+        double work = batch.lattice->work;
+        Progress progress = level_solve(mg->fine, &d, fermion_members(correction, 0, count),
+                                        fermion_members(source, 0, count), tolerances, mg->plan.restart);
+        if (s->each[chosen[0]].iterations > 0 && progress.iterations == mg->plan.restart) /* a first cycle is easy */
+            search_twist(mg, &d, record_for(&d, count, (batch.lattice->work - work) / progress.gain));
+        for (int k = 0; k < count; k++) {
+            Fermion x = fermion_member(s->x, chosen[k]);
+            s->each[chosen[k]].iterations += progress.iterations;
+            if (isfinite(progress.gain))
+                COMBINE(x, TERM(1, x), TERM(sqrt(s->each[chosen[k]].residual), fermion_member(correction, k)));
+        }
+    }
+    fermion_destroy(&batch);
+}
+
+Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, const double *targets, int max_iterations, Outcome *each)
+{
+    Multigrid *mg = multigrid_of(d->gauge);
+    Solve s = {d, x, b, each, .failed = x.active};
+    for (int m = 0; m < x.members; m++)
+        if (has_member(x.active, m))
+            each[m] = (Outcome){.target = targets[m]};
+    for (bool is_new = false; s.failed && !is_new;) {
+        if (s.max_iterations > 0) {
+            log_line(0, "# Multigrid has stagnated, and is set up anew.");
+            mg->state = NEEDS_SET_UP;
+        }
+        is_new = state_for(mg, d) == NEEDS_SET_UP;
+        bring_up_to_date(mg, d);
+        timer_start("mg_level_0");
+        s = (Solve){d, x, b, each, s.max_iterations + max_iterations, .open = s.failed};
+        for (int m = 0; m < x.members; m++)
+            each[m].residual = has_member(s.open, m) ? INFINITY : each[m].residual;
+        double work = -x.lattice->work;
+        while (s.open)
+            run_cycle(mg, &s);
+        note_work(mg, d, __builtin_popcount(x.active), work + x.lattice->work, s.gain);
+        timer_stop();
+    }
+    return s.failed;
+}

@@ -1,0 +1,36 @@
+/* Adaptive aggregation multigrid for one flavour. One hierarchy belongs to the links and serves all operators on them.
+ * It sets itself up when first needed and keeps itself in order, by counted work and never by the clock. All calls are
+ * collective. */
+#ifndef TORSION_SOLVER_MULTIGRID_MULTIGRID_H
+#define TORSION_SOLVER_MULTIGRID_MULTIGRID_H
+
+#include "io/input/settings.h"
+#include "solver/solver.h"
+
+/* So many sources are solved at a time. Larger batches only take memory. */
+enum { MULTIGRID_BATCH = 6 };
+
+/* Starting values, before the first solve. Without them all is chosen from the lattice. */
+void multigrid_configure(Gauge *gauge, const MultigridSettings *settings);
+
+/* Improves x in Qhat x_m = b_m until the true squared residuals are below the targets. Returns the members for which
+ * that failed even after a new set-up. */
+Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, const double *targets, int max_iterations, Outcome *each);
+
+/* The work that set-ups have taken so far, which is no part of the cost of a solve. */
+double multigrid_set_up_work(const Gauge *gauge);
+
+/* The bytes that it takes on each rank at most, with a solve of `members` sources. */
+double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings, int members);
+
+/* Whether the hierarchy is there already, or there is room for it. */
+bool multigrid_fits(Gauge *gauge, int members);
+
+/* The test vectors, for links that may come back; empty if there are none. Restoring them destroys the copy. */
+Fermion multigrid_save(const Gauge *gauge);
+void multigrid_restore(Gauge *gauge, Fermion *saved);
+
+/* For tests: the fine level, or NULL. */
+struct Level *multigrid_levels(const Gauge *gauge);
+
+#endif

@@ -1,0 +1,233 @@
+/* The operator of each level, and the making of the next level's matrices from it. */
+#include "solver/multigrid/level.h"
+
+#include "lattice/halo.h"
+
+#include <math.h>
+
+static size_t matrix_numbers(const Level *level)
+{
+    return (size_t)level->width * level->width;
+}
+
+static char *matrix_at(const Level *level, int term, int column)
+{
+    return (char *)level->matrices +
+           sizeof(int16_t[2]) * (term * matrix_numbers(level) + (size_t)column * level->width);
+}
+
+/* out = Y in, once `messages` have been exchanged. They are to be released after its last run. */
+static ProductArguments coarse_product(const Level *level, Fermion out, Fermion in, Messages *messages)
+{
+    Lattice *lattice = level->lattice;
+    size_t width = level->width, ghost_numbers = width * in.members;
+    *messages = (Messages){0};
+    if (lattice->has_ghosts) {
+        for (int d = 0; d <= 8; d++)
+            messages->start[d] = sizeof(float[2]) * ghost_numbers * level->face_start[d];
+        messages_take_buffers(lattice, messages);
+        CoarsePackArguments pack = {in.vectors, messages->sent, level->face_sites, level->width, in.members};
+        Launch launch =
+            launch_on_items(lattice, KERNEL_coarse_pack, &pack, width * level->face_start[8], in.members, 16);
+        launch_run(lattice, &launch);
+        messages_exchange(lattice, messages);
+    }
+    return (ProductArguments){
+        .left = {level->matrices, HALF, NULL, TERMS, matrix_numbers(level), width, 1},
+        .right = {in.vectors.data, SINGLE, level->neighbours, RHO_TERM, width, 1, member_step(in)},
+        .ghosts = {messages->received, SINGLE, .unit = ghost_numbers, .inner = 1, .outer = width},
+        .first_ghost = level->sites,
+        .blocks = level->sites,
+        .rows = level->width,
+        .columns = in.members,
+        .terms = RHO_TERM,
+        .depth = level->width,
+        .out = out.vectors.data,
+        .precision = SINGLE,
+        .unit = width,
+        .outer = member_step(out),
+        .weight = {MATRIX_RANGE, 0}};
+}
+
+static ProductArguments rho_product(const Level *level, ProductArguments a)
+{
+    a.left.data = matrix_at(level, RHO_TERM, 0);
+    a.right.table = level->neighbours;
+    a.terms = 1;
+    return a;
+}
+
+static void apply_coarse(const Level *level, const Dirac *d, Fermion out, Fermion in)
+{
+    static const char *const purposes[MOST_LEVELS] = {NULL, "level1", "level2", "level3"};
+    Messages messages;
+    ProductArguments a = coarse_product(level, out, in, &messages);
+    a.flipped = d->flipped;
+    ProductArguments rho = rho_product(level, a);
+    a.add_mass = true;
+    a.twist = copysign(fmax(fabs(d->twist), level->plan.least_twist), d->twist + d->rho);
+    run_product(level->lattice, &a, purposes[level->depth]);
+    rho.accumulate = true;
+    rho.weight = (Number){0, MATRIX_RANGE * d->rho};
+    if (d->rho != 0)
+        run_product(level->lattice, &rho, "rho");
+    messages_release_buffers(level->lattice, &messages);
+}
+
+static void apply_fine(const Dirac *d, HopMode mode, Fermion out, Fermion r, Fermion in)
+{
+    Fermion even = fermion_like(out);
+    dirac_extend(d, even, in);
+    dirac_hop(d, &(Hop){mode, ODD, .out = out, .in = even, .x = in, .r = r, .without_gamma5 = true});
+    fermion_destroy(&even);
+}
+
+void level_apply(const Level *level, const Dirac *d, Fermion out, Fermion in)
+{
+    if (level->depth == 0)
+        apply_fine(d, HOP_DIAGONAL, out, (Fermion){0}, in);
+    else
+        apply_coarse(level, d, out, in);
+}
+
+void level_residual(const Level *level, const Dirac *d, Fermion out, Fermion r, Fermion in)
+{
+    if (level->depth == 0) {
+        apply_fine(d, HOP_RESIDUAL, out, r, in);
+        return;
+    }
+    Weights weights;
+    for (int m = 0; m < out.members; m++) {
+        weights[m][0] = 1;
+        weights[m][1] = -1;
+    }
+    apply_coarse(level, d, out, in);
+    level_mix(level, out, 2, (Fermion[]){r, out}, weights);
+}
+
+/* Some columns of the next level's matrices, all of one chirality. */
+typedef struct {
+    const Level *level;
+    int chirality, first;
+    bool is_new_basis;
+    Fermion vectors, images; /* whole vectors: those of the basis, and room for what the operator makes of them */
+} Columns;
+
+/* A backward term follows from the forward one, if that is on this rank. */
+static bool is_wanted(const Columns *c, int term)
+{
+    int direction = term - NEIGHBOUR_TERMS;
+    if (term == OWN_TERM || term == RHO_TERM)
+        return term == OWN_TERM || c->is_new_basis;
+    return direction % 2 == 0 || c->level->lattice->partitioned[direction / 2];
+}
+
+static void store_columns(const Columns *c, int term, double sign, ProductArguments a)
+{
+    const Level *coarser = c->level->coarser;
+    a.out = matrix_at(coarser, term, c->chirality * coarser->width / 2 + c->first);
+    a.precision = HALF;
+    a.paired = 1;
+    a.unit = TERMS * matrix_numbers(coarser);
+    a.outer = coarser->width;
+    a.weight = (Number){sign / MATRIX_RANGE, 0};
+    run_product(coarser->lattice, &a, term == OWN_TERM || term == RHO_TERM ? "own" : "links");
+}
+
+static void coarsen_coarse_columns(const Columns *c)
+{
+    const Level *level = c->level;
+    Messages messages;
+    ProductArguments a = coarse_product(level, c->images, c->vectors, &messages), rho = rho_product(level, a);
+    for (int term = 0; term < TERMS; term++) {
+        if (!is_wanted(c, term))
+            continue;
+        a.right.table = term == RHO_TERM ? NULL : level->sorted[term];
+        run_product(level->lattice, term == RHO_TERM ? &rho : &a, "sorted");
+        store_columns(c, term, 1, restriction(level, c->images, level->basis.pieces));
+    }
+    messages_release_buffers(level->lattice, &messages);
+}
+
+static void coarsen_fine_columns(const Columns *c, const Dirac *d)
+{
+    const Level *level = c->level;
+    Lattice *lattice = level->lattice;
+    int members = c->vectors.members;
+    Fermion spinors = fermion_create(lattice, SINGLE, 2, members), outer[8] = {0};
+    SortedHopArguments a = {.aggregates = level->aggregates, .inner = c->images.vectors};
+    for (int direction = 0; direction < 8; direction++) {
+        if (is_wanted(c, NEIGHBOUR_TERMS + direction))
+            outer[direction] =
+                plain_vectors(lattice, (size_t)12 * level->sites / level->plan.block[direction / 2], members, false);
+        a.outer[direction] = outer[direction].vectors;
+    }
+    for (int parity = 0; parity < 2; parity++)
+        copy_pieces(level, KERNEL_pieces_to_spinors, c->vectors, fermion_parity(spinors, parity), parity);
+    for (int parity = 0; parity < 2; parity++) {
+        Fermion own = fermion_parity(spinors, parity), other = fermion_parity(spinors, 1 - parity);
+        a.hop = hop_arguments(d, &(Hop){HOP_DIAGONAL, parity, .out = own, .in = other, .x = own});
+        FaceExchange exchange;
+        face_exchange_start(&exchange, other, 1 - parity);
+        face_exchange_finish(&exchange);
+        a.hop.faces = exchange.faces;
+        Launch launch =
+            launch_on_items(lattice, KERNEL_sorted_hop, &a, level->items, members, 5 * fermion_site_bytes(own));
+        launch_run(lattice, &launch);
+        face_exchange_release(&exchange);
+    }
+    fermion_destroy(&spinors);
+
+    store_columns(c, OWN_TERM, 1, restriction(level, c->images, 2));
+    if (is_wanted(c, RHO_TERM))
+        store_columns(c, RHO_TERM, c->chirality ? -1 : 1, restriction(level, c->vectors, 1));
+    for (int direction = 0; direction < 8; direction++) {
+        if (!is_wanted(c, NEIGHBOUR_TERMS + direction))
+            continue;
+        int sites = level->sites / level->coarser->sites / level->plan.block[direction / 2],
+            padded = level->basis.padded;
+        ProductArguments face = restriction(level, outer[direction], sites);
+        face.left = (Factor){level->basis.by_rows,
+                             HALF,
+                             level->sorted[NEIGHBOUR_TERMS + direction],
+                             sites,
+                             padded,
+                             (size_t)padded * level->aggregates.slots,
+                             1};
+        face.right = (Factor){face.right.data, SINGLE, NULL, 6 * sites, 1, sites, face.right.outer};
+        face.depth = 6;
+        store_columns(c, NEIGHBOUR_TERMS + direction, 1, face);
+        fermion_destroy(&outer[direction]);
+    }
+}
+
+/* Column j of P^dag M P is P^dag of M on vector j of the basis, in all aggregates at once. */
+void level_coarsen(Level *level, const Dirac *d, bool is_new_basis)
+{
+    enum { AT_ONCE = 12 };
+    const Basis *basis = &level->basis;
+    Fermion vectors = whole_vectors(level, AT_ONCE), images = whole_vectors(level, AT_ONCE);
+    for (int k = 0; k < 2 * ((basis->vectors + AT_ONCE - 1) / AT_ONCE); k++) {
+        int first = k / 2 * AT_ONCE, count = (int)fmin(AT_ONCE, basis->vectors - first);
+        Columns c = {
+            level, k % 2, first, is_new_basis, fermion_members(vectors, 0, count), fermion_members(images, 0, count)};
+        BasisArguments a = {*basis, vectors.vectors, .first = first, .chirality = c.chirality};
+        Launch launch =
+            launch_on_items(level->lattice, KERNEL_basis_columns, &a, (size_t)level->parts * basis->height, count, 10);
+        launch_run(level->lattice, &launch);
+        if (level->depth == 0)
+            coarsen_fine_columns(&c, d);
+        else
+            coarsen_coarse_columns(&c);
+    }
+    fermion_destroy(&images);
+    fermion_destroy(&vectors);
+
+    const Level *coarser = level->coarser;
+    MirrorArguments a = {coarser->matrices, coarser->neighbours, coarser->width};
+    Launch launch = launch_on_items(level->lattice, KERNEL_coarse_mirror, &a, (size_t)coarser->sites * coarser->width,
+                                    4, 8.0 * coarser->width);
+    for (int mu = 0; mu < 4; mu++)
+        launch.members &= ~((Members)level->lattice->partitioned[mu] << mu);
+    launch_run(level->lattice, &launch);
+}

@@ -1,0 +1,23 @@
+/* The shape of the hierarchy and the effort on each level. */
+#ifndef TORSION_SOLVER_MULTIGRID_PLAN_H
+#define TORSION_SOLVER_MULTIGRID_PLAN_H
+
+#include "io/input/settings.h"
+#include "solver/multigrid/level.h"
+
+enum { MOST_LAST_ITERATIONS = 30 };
+
+typedef struct {
+    int count;
+    LevelPlan level[MOST_LEVELS];
+    int restart;      /* of the outer solver */
+    bool has_changed; /* whether blocks or levels that were asked for did not fit */
+} Plan;
+
+/* What the settings give is taken if it fits. `twist` is what their factors on the mass refer to. */
+Plan plan_levels(const int local_extents[4], int ranks, const MultigridSettings *settings, double twist);
+
+/* Logs it as a block of the input. */
+void plan_log(const Plan *plan, double twist);
+
+#endif

@@ -1,0 +1,216 @@
+/* The geometry of the levels. Coarse sites are in the order of their local coordinates, z fastest. */
+#include "solver/multigrid/level.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int volume_of(const int *extents)
+{
+    return extents[0] * extents[1] * extents[2] * extents[3];
+}
+
+static void coordinates_of(int *x, int index, const int *extents)
+{
+    for (int mu = 3; mu >= 0; index /= extents[mu--])
+        x[mu] = index % extents[mu];
+}
+
+/* With the direction `skipped`, if that is one, left out. */
+static int index_of(const int *x, const int *extents, int skipped)
+{
+    int index = 0;
+    for (int mu = 0; mu < 4; mu++)
+        index = mu == skipped ? index : index * extents[mu] + x[mu];
+    return index;
+}
+
+/* Splits coordinates into those within the aggregate, and returns the aggregate. */
+static int aggregate_of(const Level *level, int *x)
+{
+    int outer[4];
+    for (int mu = 0; mu < 4; mu++) {
+        outer[mu] = x[mu] / level->plan.block[mu];
+        x[mu] %= level->plan.block[mu];
+    }
+    return index_of(outer, level->coarser->extents, -1);
+}
+
+static bool is_on_face(const int *x, const int *extents, int direction)
+{
+    return x[direction / 2] == (direction % 2 ? 0 : extents[direction / 2] - 1);
+}
+
+static int rounded_up(int count, int unit)
+{
+    return (count + unit - 1) / unit * unit;
+}
+
+static int *new_table(size_t count)
+{
+    return checked_calloc(count, sizeof(int));
+}
+
+static int *to_backend(const Level *level, int *table, size_t count)
+{
+    int *moved = count ? memory_with(level->lattice, table, count * sizeof(int)) : NULL;
+    free(table);
+    return moved;
+}
+
+/* Returns the neighbours on the host as well. */
+static int *link_sites(Level *level)
+{
+    for (int d = 0; d < 8; d++)
+        level->face_start[d + 1] =
+            level->face_start[d] + (level->lattice->partitioned[d / 2] ? level->sites / level->extents[d / 2] : 0);
+    size_t entries = (size_t)level->sites * RHO_TERM;
+    int *neighbours = new_table(entries), *face_sites = new_table(level->face_start[8]), x[4];
+    for (int site = 0; site < level->sites; site++) {
+        int *row = neighbours + (size_t)site * RHO_TERM;
+        row[OWN_TERM] = site;
+        for (int d = 0; d < 8; d++) {
+            int mu = d / 2;
+            coordinates_of(x, site, level->extents);
+            bool is_ghost = level->lattice->partitioned[mu] && is_on_face(x, level->extents, d);
+            x[mu] = (x[mu] + (d % 2 ? level->extents[mu] - 1 : 1)) % level->extents[mu];
+            int image = index_of(x, level->extents, -1), ghost = level->face_start[d] + index_of(x, level->extents, mu);
+            row[NEIGHBOUR_TERMS + d] = is_ghost ? level->sites + ghost : image;
+            if (is_ghost)
+                face_sites[ghost] = image;
+        }
+    }
+    level->face_sites = to_backend(level, face_sites, level->face_start[8]);
+    level->neighbours = memory_with(level->lattice, neighbours, entries * sizeof(int));
+    return neighbours;
+}
+
+/* The pieces of a coarse level are its sites. */
+static void sort_coarse_sites(Level *level, const int *neighbours, int *parts_of)
+{
+    const int *block = level->plan.block;
+    size_t entries = (size_t)level->sites * RHO_TERM;
+    int *sorted[RHO_TERM], x[4];
+    for (int term = 0; term < RHO_TERM; term++)
+        sorted[term] = memset(new_table(entries), -1, entries * sizeof(int));
+    for (int site = 0; site < level->sites; site++) {
+        coordinates_of(x, site, level->extents);
+        int aggregate = aggregate_of(level, x);
+        for (int chirality = 0; chirality < 2; chirality++)
+            parts_of[(2 * aggregate + chirality) * level->basis.pieces + index_of(x, block, -1)] = 2 * site + chirality;
+        for (int term = 0; term < RHO_TERM; term++) {
+            bool leaves = term != OWN_TERM && is_on_face(x, block, term - NEIGHBOUR_TERMS);
+            sorted[leaves ? term : OWN_TERM][site * RHO_TERM + term] = neighbours[site * RHO_TERM + term];
+        }
+    }
+    for (int term = 0; term < RHO_TERM; term++)
+        level->sorted[term] = to_backend(level, sorted[term], entries);
+}
+
+static void sort_fine_sites(Level *level, int *parts_of)
+{
+    Lattice *lattice = level->lattice;
+    const int *block = level->plan.block;
+    int aggregates = level->coarser->sites, stride = lattice->layout.stride, *rows[8], x[4];
+    int *site_at = new_table(level->sites), *filled = new_table((size_t)2 * aggregates);
+    lattice->backend.download(site_at, lattice->layout.site_at, level->sites * sizeof(int));
+    Place *places = checked_calloc((size_t)2 * stride, sizeof(Place));
+    for (int d = 0; d < 8; d++)
+        rows[d] = new_table((size_t)2 * level->sites / block[d / 2]);
+
+    for (int n = 0; n < level->sites; n++) {
+        coordinates_of(x, n, level->extents);
+        int aggregate = aggregate_of(level, x), piece = (site_at[n] >= stride ? 0 : aggregates) + aggregate;
+        places[site_at[n]] = (Place){aggregate, filled[piece]++, x[0] | x[1] << 8 | x[2] << 16 | x[3] << 24};
+        for (int k = 0; k < 16; k++) {
+            int d = k / 2, chirality = k % 2, face = volume_of(block) / block[d / 2];
+            if (is_on_face(x, block, d))
+                rows[d]
+                    [(2 * aggregate + chirality) * face + place_on_face(block, places[site_at[n]].coordinates, d / 2)] =
+                        (2 * piece + chirality) * level->basis.height + places[site_at[n]].slot;
+        }
+    }
+    for (int n = 0; n < 4 * aggregates; n++)
+        parts_of[n] = n / 2 + n % 2 * 2 * aggregates;
+    for (int d = 0; d < 8; d++)
+        level->sorted[NEIGHBOUR_TERMS + d] = to_backend(level, rows[d], (size_t)2 * level->sites / block[d / 2]);
+    level->aggregates = (Aggregates){memory_with(lattice, places, sizeof(Place) * 2 * stride),
+                                     aggregates,
+                                     level->basis.height / 6,
+                                     {block[0], block[1], block[2], block[3]}};
+    free(places);
+    free(filled);
+    free(site_at);
+}
+
+static void *cleared_halves(Lattice *lattice, size_t numbers)
+{
+    void *memory = memory_take(lattice, 4 * numbers, FOR_FIELDS);
+    lattice->backend.zero(memory, 4 * numbers);
+    return memory;
+}
+
+static void make_aggregates(Level *level, const int *neighbours)
+{
+    Lattice *lattice = level->lattice;
+    int lanes = lattice->backend.least_group, volume = volume_of(level->plan.block);
+    Basis *basis = &level->basis;
+    *basis = (Basis){.blocks = 2 * level->coarser->sites,
+                     .pieces = level->depth == 0 ? 2 : volume,
+                     .height = level->depth == 0 ? 6 * rounded_up((volume + 1) / 2, (lanes + 1) / 2) : level->width / 2,
+                     .vectors = level->plan.vectors,
+                     .padded = level->coarser->width / 2};
+    level->parts = basis->blocks * basis->pieces;
+    int *parts_of = new_table(level->parts), *block_of = new_table(level->parts);
+    if (level->depth == 0)
+        sort_fine_sites(level, parts_of);
+    else
+        sort_coarse_sites(level, neighbours, parts_of);
+    for (int n = 0; n < level->parts; n++)
+        block_of[parts_of[n]] = n / basis->pieces;
+    basis->parts_of = to_backend(level, parts_of, level->parts);
+    level->block_of = to_backend(level, block_of, level->parts);
+    basis->by_rows = cleared_halves(lattice, (size_t)level->parts * basis->height * basis->padded);
+    basis->by_vectors = cleared_halves(lattice, (size_t)level->parts * basis->height * basis->vectors);
+}
+
+Level *levels_create(Lattice *lattice, int count, const LevelPlan *plans)
+{
+    Level *levels = checked_calloc(count, sizeof *levels);
+    for (int depth = 0; depth < count; depth++) {
+        Level *level = &levels[depth];
+        *level =
+            (Level){lattice, depth, plans[depth], depth + 1 < count ? level + 1 : NULL, .items = lattice->layout.sites};
+        for (int mu = 0; mu < 4; mu++)
+            level->extents[mu] = depth ? level[-1].extents[mu] / plans[depth - 1].block[mu] : lattice->grid.local[mu];
+        level->sites = volume_of(level->extents);
+        if (depth > 0) {
+            level->width = 2 * rounded_up(plans[depth - 1].vectors, lattice->backend.least_group);
+            level->items = rounded_up((level->sites * level->width + 11) / 12, lattice->backend.block);
+            level->matrices = cleared_halves(lattice, (size_t)level->sites * TERMS * level->width * level->width);
+        }
+    }
+    for (Level *level = levels; level; level = level->coarser) {
+        int *neighbours = level->depth ? link_sites(level) : NULL;
+        if (level->coarser)
+            make_aggregates(level, neighbours);
+        free(neighbours);
+    }
+    return levels;
+}
+
+void levels_destroy(Level *levels)
+{
+    for (Level *level = levels; level; level = level->coarser) {
+        const void *fields[] = {level->matrices,       level->neighbours,       level->face_sites,
+                                level->basis.parts_of, level->basis.by_rows,    level->basis.by_vectors,
+                                level->block_of,       level->aggregates.places};
+        for (int k = 0; k < COUNT_OF(fields); k++)
+            memory_release(level->lattice, (void *)fields[k]);
+        for (int term = 0; term < RHO_TERM; term++)
+            memory_release(level->lattice, level->sorted[term]);
+        fermion_destroy(&level->tests);
+    }
+    free(levels);
+}
