@@ -1,5 +1,6 @@
 """bench/run and its tool, on shortened inputs."""
 
+import os
 import re
 import subprocess
 
@@ -39,3 +40,24 @@ class Bench(ProgramTest):
         self.assertIn("FAILED: dH of torsion", report)
         self.assertIn("Trajectory is", self.read("logs/hmc-cpu-8.torsion.hmc_tm.log"))
         self.assertEqual(list(self.work.glob("torsion-bench-*")), [])
+
+    def test_the_multigrid_cases_on_small_fields(self):
+        """A stand-in for nvidia-smi makes the cases run, and the last --backend puts them on the CPU."""
+        self.write("nvidia-smi", "#!/bin/sh\necho 1000\n")
+        (self.work / "nvidia-smi").chmod(0o755)
+        small = {"L": 4, "T": 4, "Measurements": 1, "OmpNumThreads": 1, "2KappaMu": 0.02, "kappa": 0.12}
+        for name in ("quenched", "invert-gpu-32-mg"):
+            text = (SOURCE / "bench" / "inputs" / f"{name}.input").read_text()
+            for key, value in small.items():
+                text = re.sub(rf"(?m)^( *{key} =).*", rf"\1 {value}", text)
+            self.write(f"{name}.input", text)
+        chain = (REFERENCE / "hmc" / "11-cloverdet" / "input").read_text().replace("Solver = CG", "Solver = mg")
+        self.write("hmc-gpu-24-mg.input", "L = 8\nT = 16\n" + chain + "Measurements = 1\n")  # the first are the tile's
+        command = ["env", f"PATH={self.work}:{os.environ['PATH']}", SOURCE / "bench" / "run", build_dir()]
+        command += ["--inputs=.", "--scratch=.", "--logs=logs", "--args=--backend=cpu"]
+
+        report = self.call(0, *command, "invert-gpu-32-mg")
+        for keys, has_block in (("given", True), ("chosen", False)):
+            self.assertRegex(report, rf"keys {keys}: set-up and solves +[\d.]+ +1.0 +33.5 +31.7 +[\d.]+  ok")
+            self.assertEqual("Pipeline" in self.read(f"logs/invert-gpu-32-mg.{keys}.invert.log"), has_block)
+        self.assertRegex(self.call(1, *command, "hmc-gpu-24-mg"), r"mean of \d+ updates +[\d.]+ .* FAILED")
