@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32 };
+enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32, MOST_SLOW_CYCLES = 3 };
 
 typedef enum { CURRENT, NEEDS_MATRICES, NEEDS_BASIS, NEEDS_REFRESH, NEEDS_SET_UP } State;
 
@@ -199,7 +199,8 @@ static bool is_same_work(const Record *a, const Record *b)
 }
 
 /* A larger twist on the last level makes its solves shorter and the outer one longer. From cycle to cycle it is lowered
- * for as long as that saves work. */
+ * for as long as that saves work, but not to where
+ * the solves of that level no longer converge. */
 static void search_twist(Multigrid *mg, const Dirac *d, Record now)
 {
     Search *search = &mg->search;
@@ -208,12 +209,13 @@ static void search_twist(Multigrid *mg, const Dirac *d, Record now)
     if (search->is_over || (!follows && fabs(d->twist) + fabs(d->rho) >= last->least_twist))
         return;
     bool is_worse = follows && now.least_work > search->before.least_work;
-    search->is_over = is_worse || last->least_twist <= 2 * fabs(d->twist) || last->least_twist < 1e-4;
+    search->is_over = is_worse || last->least_twist <= 2 * fabs(d->twist) || last->least_twist < 2e-3;
     if (is_worse)
         *last = search->plan;
     if (search->is_over) {
         mg->plan.level[mg->plan.count - 1] = *last;
-        plan_log(&mg->plan, d->twist);
+        if (follows)
+            plan_log(&mg->plan, d->twist);
         return;
     }
     search->before = now;
@@ -245,7 +247,8 @@ typedef struct {
     Outcome *each;
     int max_iterations;
     Members open, failed;
-    double gain; /* the logarithm of what the residuals have fallen by */
+    int slow_cycles[MAX_BATCH]; /* in a row */
+    double gain;                /* the logarithm of what the residuals have fallen by */
 } Solve;
 
 /* r = the true residual of a member. Returns whether the member is to go on. */
@@ -258,9 +261,11 @@ static bool goes_on(Solve *s, int m, Fermion r)
     outcome->residual = dirac_schur_residual(&d, r, fermion_member(s->b, m), x, x, 0);
     log_line(3, "# Multigrid: member %d, iteration %d: %e", m, outcome->iterations, outcome->residual);
     s->gain += isfinite(before) && outcome->residual > 0 ? log(before / outcome->residual) : 0;
-    bool is_stuck = !(outcome->residual < 0.8 * before);
+    bool is_slow = !(outcome->residual < before / 2);
+    s->slow_cycles[m] = is_slow ? s->slow_cycles[m] + 1 : 0;
+    bool is_stuck = s->slow_cycles[m] >= MOST_SLOW_CYCLES || !isfinite(outcome->residual);
     outcome->converged = isfinite(outcome->residual) &&
-                         (outcome->residual <= outcome->target || (is_stuck && is_rounding_floor(*outcome, x, 0)));
+                         (outcome->residual <= outcome->target || (is_slow && is_rounding_floor(*outcome, x, 0)));
     if (!outcome->converged && !is_stuck && outcome->iterations < s->max_iterations)
         return true;
     s->open &= ~(1U << m);

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] = "Usage: benchmark [options]\n"
+static const char usage[] = "Usage: torsion-benchmark [options]\n"
                             "  --extents=TxLXxLYxLZ  the lattice (default 32x16x16x16)\n"
                             "  --bits=64|32|16       one storage precision only\n"
                             "  --flavours=1|2        one flavour only, or the doublet only\n"

@@ -2,6 +2,7 @@
 
 #include "invert/series.h"
 #include "program/room.h"
+#include "solver/multigrid/multigrid.h"
 
 #include <math.h>
 

@@ -7,22 +7,22 @@
 void messages_take_buffers(Lattice *lattice, Messages *m)
 {
     m->sent = memory_take(lattice, m->start[8], FOR_MESSAGES);
-    m->received = memory_take(lattice, m->start[8], FOR_MESSAGES);
+    /* A single rank is its own neighbour, and what it packs is what it would receive. */
+    m->received = lattice->grid.size == 1 ? m->sent : memory_take(lattice, m->start[8], FOR_MESSAGES);
 }
 
 void messages_release_buffers(Lattice *lattice, Messages *m)
 {
     memory_release(lattice, m->sent);
-    memory_release(lattice, m->received);
+    if (m->received != m->sent)
+        memory_release(lattice, m->received);
 }
 
 static void post(Lattice *lattice, Messages *m)
 {
     const Grid *grid = &lattice->grid;
-    if (grid->size == 1) {
-        lattice->backend.copy(m->received, m->sent, m->start[8]);
+    if (grid->size == 1)
         return;
-    }
     lattice->backend.wait_for_mark();
     for (int d = 0; d < 8; d++) {
         size_t words = (m->start[d + 1] - m->start[d]) / sizeof(uint64_t);
