@@ -72,7 +72,7 @@ static void reports_the_true_residual_at_the_iteration_limit(void **state)
 static void stops_at_the_rounding_floor(void **state)
 {
     System s = system_on(warm_links(*state, 5, 0.2), 0.12, 0);
-    assert_int_equal(solve_whole_bicgstab(&s.d, s.x, s.b, (Goal){1e-40, true, 1000, NULL}, s.each), 0);
+    assert_int_equal(solve_whole_bicgstab(&s.d, s.x, s.b, (Goal){1e-40, true, .max_iterations = 1000}, s.each), 0);
     assert_true(s.each[0].converged);
     assert_at_most(relative_residual(&s, 0), 1e-28);
 }

@@ -121,7 +121,7 @@ static void batches_shrink_with_the_memory(void **state)
     assert_true(batch > 1 && batch < 12);
     size_t before = lattice->most_bytes_in_use = lattice->bytes_in_use;
     Fermion b = random_whole_fermion(lattice, 1, batch, 4);
-    assert_true(solve_whole(&d, fermion_like(b), b, (Goal){1e-20, true, 500, NULL}, NULL).converged);
+    assert_true(solve_whole(&d, fermion_like(b), b, (Goal){1e-20, true, .max_iterations = 500}, NULL).converged);
     assert_true(lattice->most_bytes_in_use - before <= room);
 }
 
