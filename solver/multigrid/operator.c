@@ -65,7 +65,7 @@ static void apply_coarse(const Level *level, const Dirac *d, Fermion out, Fermio
     a.flipped = d->flipped;
     ProductArguments rho = rho_product(level, a);
     a.add_mass = true;
-    a.twist = copysign(fmax(fabs(d->twist), level->plan.least_twist), d->twist + d->rho);
+    a.twist = d->twist + copysign(fmax(level->plan.least_twist - fabs(d->twist), 0), d->twist + d->rho);
     run_product(level->lattice, &a, purposes[level->depth]);
     rho.accumulate = true;
     rho.weight = (Number){0, MATRIX_RANGE * d->rho};

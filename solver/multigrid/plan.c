@@ -39,6 +39,13 @@ static double given_or(double given, double otherwise)
     return given > 0 ? given : otherwise;
 }
 
+/* A factor of 1 asks for no more twist. It must not force that of the first operator on lighter ones. */
+static double choose_twist(double factor, double twist, double usual)
+{
+    double asked = given_or(factor * fabs(twist), usual);
+    return factor > 1 ? asked : fmin(asked, usual);
+}
+
 static void choose_effort(Plan *plan, const MultigridSettings *s, double twist)
 {
     for (int depth = 0; depth < plan->count; depth++) {
@@ -48,7 +55,7 @@ static void choose_effort(Plan *plan, const MultigridSettings *s, double twist)
         level->iterations = (int)given_or(s->coarse_iterations[depth], is_last ? MOST_LAST_ITERATIONS : 5);
         level->smoothing =
             is_last ? MAX_DEGREE : (int)given_or(s->pre_smoothing[depth] + s->post_smoothing[depth], MAX_DEGREE);
-        level->least_twist = given_or(s->mu_factor[depth] * fabs(twist), is_last ? 1e-3 : 0);
+        level->least_twist = choose_twist(s->mu_factor[depth], twist, is_last ? 1e-3 : 0);
     }
     plan->restart = (int)fmin(given_or(s->krylov_size, INFINITY), 6); /* single precision allows little more */
 }

@@ -13,7 +13,8 @@ static Fermion batch_of_tests(const Level *level, int first)
 {
     int count = level->plan.vectors, largest = level->depth ? MAX_COLUMNS : 12,
         batches = (count + largest - 1) / largest;
-    return flavours_as_members(level->tests, first, (int)fmin((count + batches - 1) / batches, count - first));
+    int size = (count + batches - 1) / batches;
+    return flavours_as_members(level->tests, first, (int)fmin(size, count - first));
 }
 
 static Fermion test_vector(const Level *level, int n)
