@@ -25,6 +25,29 @@ Goal goal_for_cg(Goal goal)
     return goal;
 }
 
+/* The system Qhat x = b if `each` is given, and the normal one if not. */
+typedef struct {
+    const Dirac *d;
+    Fermion x, b;
+    Outcome *each;
+} System;
+
+static Outcome solve_by(Method method, const System *s, bool from_guess, Goal goal);
+
+/* Goes on from where another method has stopped, and counts its iterations too. */
+static Outcome take_over(Method method, const System *s, Outcome so_far, Goal goal)
+{
+    Outcome earlier[MAX_BATCH] = {0};
+    for (int m = 0; m < s->x.members && s->each; m++)
+        if (has_member(s->x.active, m))
+            earlier[m] = s->each[m];
+    Outcome outcome = outcome_after(so_far, solve_by(method, s, true, goal));
+    for (int m = 0; m < s->x.members && s->each; m++)
+        if (has_member(s->x.active, m))
+            s->each[m] = outcome_after(earlier[m], s->each[m]);
+    return outcome;
+}
+
 static Outcome schur_by_multigrid(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
 {
     double started = wall_time(), targets[MAX_BATCH] = {0};
@@ -39,16 +62,8 @@ static Outcome schur_by_multigrid(const Dirac *d, Fermion x, Fermion b, Goal goa
     if (!failed)
         return outcome;
     log_line(0, "# Multigrid has not converged, and CG takes over.");
-    goal.method = BY_MULTIGRID;
-    return outcome_after(outcome, cg_schur(d, fermion_only(x, failed), b, true, goal_for_cg(goal), each));
+    return take_over(BY_CG, &(System){d, fermion_only(x, failed), b, each}, outcome, goal_for_cg(goal));
 }
-
-/* The system Qhat x = b if `each` is given, and the normal one if not. */
-typedef struct {
-    const Dirac *d;
-    Fermion x, b;
-    Outcome *each;
-} System;
 
 static Outcome solve_by(Method method, const System *s, bool from_guess, Goal goal)
 {
@@ -87,9 +102,9 @@ static Outcome solve_by_cost(const System *s, bool from_guess, Goal goal)
         log_line(0, "# CG has not converged in %d iterations, and multigrid takes over.", trial.iterations);
         record->cg_work = (work_so_far(s) - before) / members;
         before = work_so_far(s);
-        from_guess = true;
     }
-    Outcome outcome = outcome_after(trial, solve_by(BY_MULTIGRID, s, from_guess, goal));
+    Outcome outcome =
+        trial.iterations > 0 ? take_over(BY_MULTIGRID, s, trial, goal) : solve_by(BY_MULTIGRID, s, from_guess, goal);
     record->losses = (work_so_far(s) - before) / members > 2 * record->cg_work ? record->losses + 1 : 0;
     if (record->losses == LOSSES_TO_GIVE_UP)
         log_line(0, "# Multigrid gains nothing for this operator, and CG takes over for good.");
