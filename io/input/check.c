@@ -238,6 +238,18 @@ static void check_configuration_loop(Reader *reader)
         reader_warning(reader, 0, "no block gives this program any work: it will only read the configurations");
 }
 
+static void notice_limits_of_multigrid(const Settings *s)
+{
+    int count = 0;
+    for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count; m++)
+        count += m->solver.choice == SOLVER_MULTIGRID && (m->doublet || m->degree > 0);
+    for (const OperatorSettings *op = s->operators; op < s->operators + s->operator_count; op++)
+        count += op->solver.choice == SOLVER_MULTIGRID && op->doublet;
+    if (count > 0)
+        log_notice("CG stands in for multigrid in %d block(s): multigrid serves no doublets and no rational functions",
+                   count);
+}
+
 void check_settings(Reader *reader)
 {
     Settings *settings = &reader->draft.settings;
@@ -263,4 +275,6 @@ void check_settings(Reader *reader)
     if (settings->program != PROGRAM_HMC)
         check_configuration_loop(reader);
     check_dynamics(reader);
+    if (!reader->in_force)
+        notice_limits_of_multigrid(settings);
 }

@@ -188,13 +188,9 @@ typedef struct {
     int vectors[MAX_MULTIGRID_LEVELS];
     int block[4][MAX_MULTIGRID_LEVELS]; /* [direction][level] */
     double mu_factor[MAX_MULTIGRID_LEVELS];
-    double setup_mu;
-    double setup_tolerance[MAX_MULTIGRID_LEVELS]; /* the tolerances here are relative and not squared */
-    int setup_iterations[MAX_MULTIGRID_LEVELS], refresh_iterations[MAX_MULTIGRID_LEVELS];
-    double coarse_tolerance[MAX_MULTIGRID_LEVELS];
+    double coarse_tolerance[MAX_MULTIGRID_LEVELS]; /* relative and not squared */
     int coarse_iterations[MAX_MULTIGRID_LEVELS];
     int pre_smoothing[MAX_MULTIGRID_LEVELS], post_smoothing[MAX_MULTIGRID_LEVELS];
-    double relaxation[MAX_MULTIGRID_LEVELS];
     int krylov_size; /* of the outer solver */
 } MultigridSettings;
 
