@@ -3,14 +3,18 @@
 
 #include "invert/series.h"
 #include "io/field_data.h"
+#include "solver/multigrid/multigrid.h"
+#include "solver/multigrid/plan.h"
 
 #include <math.h>
 
 Footprint footprint_planned(const Grid *grid, const bool partition[4], bool on_gpu)
 {
     enum { GHOST_LAYERS = 4 };
-    Footprint f = {grid->local_volume, grid->local_volume, 0, on_gpu, on_gpu ? HALF : SINGLE};
+    Footprint f = {grid->local_volume, grid->local_volume, 0, on_gpu, on_gpu ? HALF : SINGLE, .ranks = 1};
     for (int mu = 0; mu < 4; mu++) {
+        f.local[mu] = grid->local[mu];
+        f.ranks *= grid->procs[mu];
         if (grid->procs[mu] == 1 && !partition[mu])
             continue;
         f.with_ghosts *= 1 + (double)GHOST_LAYERS / grid->local[mu];
@@ -48,12 +52,15 @@ static double link_array(const Footprint *f)
     return f->sites * site_bytes(links_shape(DOUBLE));
 }
 
-/* The hierarchy of the multigrid solver, with its work space. It lasts for the whole run. */
-static double multigrid(const Footprint *f, const Settings *settings)
+static bool uses_multigrid(const OperatorSettings *op)
 {
-    (void)f;
-    (void)settings;
-    return 0; /* every solve is done by CG or BiCGstab */
+    return op->solver.choice == SOLVER_MULTIGRID && !op->doublet;
+}
+
+static bool monomial_uses_multigrid(const MonomialSettings *m)
+{
+    return (m->solver.choice == SOLVER_MULTIGRID || m->heatbath_solver.choice == SOLVER_MULTIGRID) && !m->doublet &&
+           m->degree == 0;
 }
 
 /* What is derived from the links adds up until they change. Operators share what has the same parameters. */
@@ -125,8 +132,8 @@ static double fields_of_member(const Footprint *f, const OperatorSettings *op)
 
 static double batch_of_solves(Derived *d, const OperatorSettings *op, int members)
 {
-    derive_operator(d, op, d->f->fastest);
-    return d->bytes + members * fields_of_member(d->f, op) + cg(d->f, op, members);
+    derive_operator(d, op, uses_multigrid(op) ? SINGLE : d->f->fastest);
+    return d->bytes + members * fields_of_member(d->f, op) + (uses_multigrid(op) ? 0 : cg(d->f, op, members));
 }
 
 Memory memory_of_member(const Footprint *f, const OperatorSettings *op)
@@ -142,7 +149,11 @@ double memory_of_operators(const Footprint *f, const OperatorSettings *operators
     for (const OperatorSettings *op = operators; op < operators + count; op++)
         for (int precision = SINGLE; precision <= (int)f->fastest; precision++)
             derive_operator(&d, op, precision);
-    return d.bytes + whole(f, tensor_shape());
+    double hierarchy = 0; /* with the default keys; its work space does not grow beyond its own batch */
+    for (const OperatorSettings *op = operators; op < operators + count; op++)
+        if (uses_multigrid(op))
+            hierarchy = multigrid_bytes(f->local, f->ranks, &(MultigridSettings){0}, MULTIGRID_BATCH);
+    return d.bytes + whole(f, tensor_shape()) + hierarchy;
 }
 
 /* Spatial links on so many slices are kept. A second copy passes while they are smeared. */
@@ -187,7 +198,7 @@ static double monomial_at_work(Derived *d, const MonomialSettings *m)
         return 0;
     OperatorSettings op = operator_of(m);
     int flavours = flavours_of(&op), count = solutions_of(m);
-    if (m->degree > 0)
+    if (m->degree > 0 || monomial_uses_multigrid(m))
         derive_operator(d, &op, SINGLE);
     if (monomial_is_correction(m))
         return pseudofermion(f, m) + krylov(f, DOUBLE, false, flavours);
@@ -242,15 +253,45 @@ static double trajectory(const Footprint *f, const Settings *s)
     return lasting + peak;
 }
 
+static int batch_of_correlators(const Settings *s, const MeasurementSettings *m, int largest_batch)
+{
+    return even_batch(m->all_time_slices ? s->extents[0] : m->samples, fmin(largest_batch, LARGEST_USEFUL_BATCH));
+}
+
+static int batch_of_operator(const Settings *s, const OperatorSettings *op, int largest_batch)
+{
+    int most = op->solver.choice == SOLVER_MULTIGRID ? MULTIGRID_BATCH : MAX_BATCH;
+    return even_batch((double)series_length(s, op), fmin(largest_batch, fmin(s->max_batch, most)));
+}
+
+/* The hierarchy of the multigrid solver, with its work space. It lasts for the whole run. The HMC keeps copies of the
+ * test vectors for links that may come back. Solver = auto takes multigrid only if there is room, and does not count.
+ */
+static double multigrid(const Footprint *f, const Settings *s, int largest_batch)
+{
+    double members = 0;
+    for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count; m++)
+        members = fmax(members, monomial_uses_multigrid(m));
+    for (const MeasurementSettings *m = s->measurements; m < s->measurements + s->measurement_count; m++)
+        if (m->type == MEASUREMENT_CORRELATORS && uses_multigrid(s->operators))
+            members = fmax(members, batch_of_correlators(s, m, largest_batch));
+    for (const OperatorSettings *op = s->operators; op < s->operators + s->operator_count; op++)
+        if (s->program == PROGRAM_INVERT && uses_multigrid(op))
+            members = fmax(members, batch_of_operator(s, op, largest_batch));
+    if (members == 0)
+        return 0;
+    int copies = s->program == PROGRAM_HMC ? 1 + s->reversibility_check : 0;
+    return multigrid_bytes(f->local, f->ranks, &s->multigrid, (int)members) +
+           copies * spinors(f, SINGLE, plan_levels(f->local, f->ranks, &s->multigrid, 0).level[0].vectors);
+}
+
 static double measurements(Derived *d, const Settings *s, int largest_batch)
 {
     const Footprint *f = d->f;
     double peak = 0;
     for (const MeasurementSettings *m = s->measurements; m < s->measurements + s->measurement_count; m++) {
         if (m->type == MEASUREMENT_CORRELATORS) {
-            int count = m->all_time_slices ? s->extents[0] : m->samples;
-            peak = fmax(peak,
-                        batch_of_solves(d, s->operators, even_batch(count, fmin(largest_batch, LARGEST_USEFUL_BATCH))));
+            peak = fmax(peak, batch_of_solves(d, s->operators, batch_of_correlators(s, m, largest_batch)));
         } else if (m->type == MEASUREMENT_PIONNORM) {
             peak = fmax(peak, batch_of_solves(d, &(OperatorSettings){0}, 1));
         } else if (m->type == MEASUREMENT_GRADIENTFLOW) {
@@ -269,7 +310,7 @@ static Memory inversions(Derived *d, const Settings *s, int largest_batch)
         peak.fields = fmax(peak.fields, d->bytes + (1 + solutions_of(m)) * pseudofermion(d->f, m) + work);
     }
     for (const OperatorSettings *op = s->operators; op < s->operators + s->operator_count; op++) {
-        int members = even_batch((double)series_length(s, op), fmin(largest_batch, s->max_batch));
+        int members = batch_of_operator(s, op, largest_batch);
         peak.fields = fmax(peak.fields, batch_of_solves(d, op, members) + smeared_links(d->f, s));
         peak.host = fmax(peak.host, members * memory_of_member(d->f, op).host);
     }
@@ -288,6 +329,7 @@ Memory memory_of_run(const Footprint *f, const Settings *s, int largest_batch)
     }
     /* Site tables: the place of each site, and eight neighbours for each group of four. */
     double tables = sizeof(int) * (f->sites + 2 * f->with_ghosts);
-    return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s) + fmax(peak.fields, link_array(f)),
+    return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s, largest_batch) +
+                        fmax(peak.fields, link_array(f)),
                     peak.host + link_array(f) + fmin(2.0 * FIELD_CHUNK_BYTES, 2 * link_array(f))};
 }

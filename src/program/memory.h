@@ -11,6 +11,7 @@ typedef struct {
     double face_sites; /* on both sides of each partitioned direction */
     bool on_gpu;
     Precision fastest;
+    int local[4], ranks;
 } Footprint;
 
 Footprint footprint_of(const Lattice *lattice);
