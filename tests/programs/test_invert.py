@@ -81,10 +81,10 @@ class Results(InvertTest):
             self.assertIn(b"solver = BiCGstab\n", dict(lime_records(self.results()[0]))["inverter-info"])
 
     def test_other_solvers_give_way_with_a_notice(self):
-        for name, limit in (("mg", 50000), ("bicgstab", 5000), ("gmres", 5000)):
+        for name in ("dflgcr", "bicgstab", "gmres"):
             lines = ("2KappaMu = 0.1", f"Solver = {name}", "MaxSolverIterations = 3")
             log = self.invert("Indices = 0\n" + operator("TMWILSON", *lines)).stdout
-            self.assertRegex(log, f"# Notice: .* with up to {limit} iterations")
+            self.assertRegex(log, "# Notice: .* with up to 5000 iterations")
 
     def test_smearing_of_source_and_sink_are_adjoint(self):
         """With gamma5-hermiticity, (S G)(x, y) is the conjugate of (G S)(y, x) in the first component."""

@@ -127,13 +127,6 @@ class Offline(ProgramTest):
             self.assertRegex(errors, f"{named}.*did not converge")
             self.assertEqual([*self.work.glob("*onlinemeas*"), *self.work.glob("*pion*")], [])
 
-    def test_multigrid_is_served_by_cg(self):
-        done = self.run_changed(
-            "correlators_tm", "EndOperator", "Solver = mg\nMaxSolverIterations = 3\nEndOperator", True
-        )
-        self.assertEqual(done.stdout.count("Solver = mg are solved by CG"), 1)
-        self.compare_with(REFERENCE / "measure" / "correlators_tm" / "expected")
-
     def test_a_missing_configuration_keeps_the_earlier_results(self):
         done = self.run_changed("gradientflow", "NSave = 4", "NSave = 5", succeeds=False)
         self.assertIn("cube.0017", done.stderr)

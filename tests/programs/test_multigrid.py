@@ -1,0 +1,112 @@
+"""The programs give the reference results with multigrid, and say what they make of its keys."""
+
+import re
+
+from harness import REFERENCE, ProgramTest, split_along, with_reference_cases
+
+LOGGED_PLAN = re.compile(r"# Multigrid works with:\n(.*?EndExternalInverter\n)", re.DOTALL)
+ONE_SOURCE = "invert/clover_uneq_pion"
+
+
+def quda(*lines):
+    return "\n".join(["BeginExternalInverter QUDA", *lines, "EndExternalInverter\n"])
+
+
+class MultigridTest(ProgramTest):
+    """Every Solver of a reference case becomes multigrid."""
+
+    def prepare_case(self, case, added_input=""):
+        self.work = self.new_directory()
+        super().prepare_case(case, "DebugLevel = 1\n" + added_input)
+        text = re.sub(r"(?im)^ *Solver = (cg|bicgstab)$", "Solver = mg", self.read("input"))
+        self.write("input", re.sub(r"Solver = cgmmsnd", "Solver = DDalphaAMG", text))
+
+    def check_case(self, case, added_input="", **how):
+        done = super().check_case(case, added_input, **how)
+        self.assertIn("# Multigrid: iter", done.stdout)
+        self.assertNotRegex(done.stdout, "CG takes over|stagnated")
+        return done
+
+
+@with_reference_cases("hmc/08", "hmc/09", "hmc/10", "hmc/12", "measure/correlators_tm")
+@with_reference_cases("invert/clover_tm_volume", "invert/tmwilson_point", "invert/wilson_noeo_single")
+class OnCpu(MultigridTest):
+    def test_a_rejection_restores_the_vectors_and_doublets_run_by_cg(self):
+        log = self.check_case("hmc/19-nf211-stored").stdout
+        self.assertEqual(log.count("# Notice: CG stands in for multigrid in 3 block(s)"), 1)
+        self.assertIn("rejected", log)
+        self.assertRegex(log, "Time for mg_(restore|setup) .* /HMC/correlators")
+
+
+@with_reference_cases("hmc/12", "hmc/19", ONE_SOURCE)
+class SplitInT(MultigridTest):
+    ranks = 2
+    added_input = split_along("t")
+
+
+@with_reference_cases("hmc/08", ONE_SOURCE)
+class SplitInX(MultigridTest):
+    ranks = 2
+    added_input = split_along("x")
+
+
+@with_reference_cases("hmc/12", ONE_SOURCE)
+class OnGpu(MultigridTest):
+    backend = "cuda"
+
+
+class Keys(MultigridTest):
+    def plan(self, block, case="invert/clover_tm_volume"):
+        """The first that is logged, and the log."""
+        log = self.check_case(case, block).stdout
+        return LOGGED_PLAN.search(log)[1], log
+
+    def test_the_logged_block_is_an_input_for_the_same_plan(self):
+        own = quda("MGNumberOfLevels = 3", "MGNumberOfVectors = 6, 5", "MGCoarseMuFactor = 1, 2, 3.5", "gcrNkrylov = 4")
+        for block in ("", own):
+            plan, _ = self.plan(block)
+            again, log = self.plan(plan)
+            self.assertEqual(again, plan)
+            self.assertNotIn("do not fit", log)
+        for line in own.splitlines():
+            self.assertIn(line, plan)
+
+    def test_blocks_that_do_not_divide_the_lattice_are_replaced(self):
+        block = "BeginDDalphaAMG\nMGBlockT = 4\nMGBlockX = 2\nMGNumberOfVectors = 8\nEndDDalphaAMG"
+        plan, log = self.plan(block, ONE_SOURCE)
+        self.assertRegex(plan, r"(?s)MGBlockSizesT = 5\n.*MGBlockSizesX = 2\n.*MGNumberOfVectors = 8\n")
+        self.assertEqual(len(re.findall("# Notice: .* do not fit", log)), 1)
+
+    def test_keys_without_effect_are_listed(self):
+        unused = ["MGSetup2KappaMu", "MGSetupSolverTolerance", "MGSetupMaxSolverIterations"]
+        unused += ["MGRefreshSetupMaxSolverIterations", "MGOverUnderRelaxationFactor"]
+        for block, keys in [
+            (quda(*(f"{key} = 1" for key in unused)), unused),
+            ("BeginDDalphaAMG\nMGSetup2KappaMu = 0.1\nEndDDalphaAMG", unused[:1]),
+        ]:
+            self.prepare_case(ONE_SOURCE, block)
+            log = self.run_program("invert", "--check", "-f", "input").stdout
+            for key in keys:
+                self.assertRegex(log, rf"# Notice: .*\b{key}\b")
+
+    def test_a_doublet_operator_runs_by_cg_whatever_its_limit(self):
+        case = "invert/dbclover_volume"
+        self.prepare_case(case)
+        self.write("input", re.sub(r"MaxSolverIterations = \d+", "MaxSolverIterations = 3", self.read("input")))
+        log = self.run_program("invert", "-f", "input").stdout
+        self.assertEqual([log.count("CG stands in for multigrid"), log.count("mg_setup")], [1, 0])
+        self.compare_with(REFERENCE / case / "expected")
+
+
+class Memory(MultigridTest):
+    def test_the_prediction_is_within_the_margin_of_doubt(self):
+        for program, case, lines in [
+            ("hmc_tm", "hmc/12-cloverdetratio", "T = 8\nMeasurements = 2"),
+            ("invert", ONE_SOURCE, ""),
+            ("invert", ONE_SOURCE, "NoSamples = 12\n" + quda("MGNumberOfLevels = 3")),
+        ]:
+            with self.subTest(case=case, lines=lines):
+                self.prepare_case(case, lines)
+                log = self.run_program(program, "-f", "input").stdout
+                predicted = float(re.search(r"about (\S+) GB for fields", log)[1])
+                self.assertAlmostEqual(predicted / float(re.search(r"took at most (\S+) GB", log)[1]), 1, delta=0.13)

@@ -1,0 +1,251 @@
+/* The identities that tie each level to the next. The basis and the matrices have 16 bits without a scale. */
+#include "solver/multigrid/level.h"
+#include "tests/support/lattice_fixture.h"
+#include "tests/support/operators.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MEMBERS = 3 };
+
+/* Of a stored number of range 1, and the root mean square of the error of a complex one. */
+static const double step = 1.0 / 32766, rounding = 0.41 / 32766;
+
+/* P^dag P - 1 has 2 `vectors` such errors in each row. Twice the expected size is allowed. */
+static double basis_bound(const Level *level)
+{
+    return 2 * rounding * sqrt(2.0 * level->plan.vectors);
+}
+
+/* So has a row of the operator for each of its terms. */
+static double matrix_bound(const Level *level)
+{
+    return 2 * MATRIX_RANGE * rounding * sqrt(2.0 * level->plan.vectors * TERMS) + basis_bound(level);
+}
+
+static Fermion mixture(const Level *level, double complex a, Fermion x, double complex b, Fermion y)
+{
+    Fermion out = level_vectors(level, 1, MEMBERS);
+    Weights weights;
+    for (int m = 0; m < MEMBERS; m++) {
+        weights[m][0] = a;
+        weights[m][1] = b;
+    }
+    level_mix(level, out, 2, (Fermion[]){x, y}, weights);
+    return out;
+}
+
+static void assert_near(const Level *level, Fermion got, Fermion want, double bound)
+{
+    double errors[MAX_COLUMNS], norms[MAX_COLUMNS];
+    level_projections(level, mixture(level, 1, got, -1, want), 0, NULL, NULL, errors);
+    level_projections(level, want, 0, NULL, NULL, norms);
+    for (int m = 0; m < MEMBERS; m++)
+        assert_at_most(sqrt(errors[m] / norms[m]), bound);
+}
+
+/* Where a plain array has the real or the imaginary part of a number. The CPU keeps those of a block together. */
+static size_t place_of(const Backend *backend, size_t index, int imaginary)
+{
+    size_t run = backend->asynchronous ? 1 : backend->block;
+    return 2 * index - index % run + imaginary * run;
+}
+
+static float *floats_for(Fermion field)
+{
+    return checked_calloc(field.vectors.flavour_stride, 1);
+}
+
+static void set_number(const Backend *backend, float *array, size_t index, double complex z)
+{
+    array[place_of(backend, index, 0)] = (float)creal(z);
+    array[place_of(backend, index, 1)] = (float)cimag(z);
+}
+
+#define NUMBER(backend, array, index)                                                                                  \
+    ((double)(array)[place_of(backend, index, 0)] + I * (double)(array)[place_of(backend, index, 1)])
+
+/* Noise on a coarse level; with `gamma5`, the same with its second chirality negated. */
+static Fermion coarse_noise(const Level *level, unsigned seed, bool gamma5)
+{
+    Fermion v = level_vectors(level, 1, MEMBERS);
+    size_t count = (size_t)level->sites * level->width, half = level->width / 2;
+    const Backend *backend = &level->lattice->backend;
+    float *host = floats_for(v);
+    seed += 100 * level->lattice->grid.rank;
+    for (int m = 0; m < MEMBERS; m++) {
+        for (size_t n = 0; n < count; n++)
+            if (n % half < (size_t)level[-1].plan.vectors)
+                set_number(backend, host, n, (gamma5 && n / half % 2 ? -1 : 1) * cexp(I * rand_r(&seed)));
+        backend->upload(fermion_member(v, m).vectors.data, host, v.vectors.flavour_stride);
+    }
+    free(host);
+    return v;
+}
+
+static Fermion applied(const Level *level, const Dirac *d, Fermion in)
+{
+    Fermion out = level_vectors(level, 1, MEMBERS);
+    level_apply(level, d, out, in);
+    return out;
+}
+
+/* out = M in on the whole fine lattice, by the operator that the other solvers use. */
+static void apply_whole(const Dirac *d, Fermion out, Fermion in)
+{
+    Dirac plain = *d;
+    plain.rho = 0;
+    dirac_whole(&plain, out, in);
+    COMBINE(out, {out, 1, .gamma5 = true});
+    for (int m = 0; m < MEMBERS; m++) {
+        Fermion odd = fermion_member(fermion_parity(out, ODD), m);
+        double rho = has_member(d->flipped, m) ? -d->rho : d->rho;
+        COMBINE(odd, TERM(1, odd), {fermion_member(fermion_parity(in, ODD), m), I * rho, .gamma5 = true});
+    }
+}
+
+/* P v on both parities of the fine lattice, worked out on the host from the stored basis. */
+static Fermion prolonged_whole(const Level *fine, Fermion v)
+{
+    const Backend *backend = &fine->lattice->backend;
+    const Basis *b = &fine->basis;
+    size_t rows = (size_t)fine->parts * b->height;
+    int16_t *basis = checked_calloc(2 * rows * b->padded, sizeof *basis);
+    backend->download(basis, b->by_rows, 2 * rows * b->padded * sizeof *basis);
+    Fermion pieces = whole_vectors(fine, MEMBERS), whole = fermion_create(fine->lattice, SINGLE, 2, MEMBERS);
+    float *in = floats_for(v), *out = floats_for(pieces);
+    for (int m = 0; m < MEMBERS; m++) {
+        backend->download(in, fermion_member(v, m).vectors.data, v.vectors.flavour_stride);
+        for (size_t row = 0; row < rows; row++) {
+            size_t block = row / b->height % b->blocks;
+            double complex sum = 0;
+            for (int i = 0; i < b->vectors; i++)
+                sum += NUMBER(backend, basis, row * b->padded + i) * NUMBER(backend, in, block * b->padded + i);
+            set_number(backend, out, row, sum * step);
+        }
+        backend->upload(fermion_member(pieces, m).vectors.data, out, pieces.vectors.flavour_stride);
+    }
+    for (int parity = 0; parity < 2; parity++)
+        copy_pieces(fine, KERNEL_pieces_to_spinors, pieces, fermion_parity(whole, parity), parity);
+    free(out);
+    free(in);
+    free(basis);
+    return whole;
+}
+
+/* P^dag M P v, or P^dag P v without an operator. */
+static Fermion round_trip(const Level *level, const Dirac *d, Fermion v)
+{
+    Fermion back = level_vectors(level->coarser, 1, MEMBERS), up = level_vectors(level, 1, MEMBERS);
+    level_prolong(level, up, v);
+    if (level->depth > 0) {
+        level_restrict(level, back, d ? applied(level, d, up) : up);
+        return back;
+    }
+    Fermion whole = prolonged_whole(level, v), image = d ? fermion_like(whole) : whole;
+    assert_near(level, up, fermion_parity(whole, ODD), 1e-6);
+    if (d)
+        apply_whole(d, image, whole);
+    Fermion pieces = whole_vectors(level, MEMBERS);
+    for (int parity = 0; parity < 2; parity++)
+        copy_pieces(level, KERNEL_spinors_to_pieces, pieces, fermion_parity(image, parity), parity);
+    ProductArguments a = restriction(level, pieces, 2);
+    a.out = back.vectors.data;
+    a.outer = member_step(back);
+    run_product(level->lattice, &a, "down0");
+    return back;
+}
+
+/* left^dag right for one member. */
+static double complex product_of(const Level *level, Fermion left, Fermion right, int member)
+{
+    Weights products;
+    double norms[MAX_COLUMNS];
+    level_projections(level, right, 1, &left, products, norms);
+    return products[member][0];
+}
+
+/* The product of a vector of phases with an error of relative size `bound` grows as the root of their length. */
+static void assert_adjoint(const Level *coarser, double complex got, double complex want, double bound)
+{
+    double length = 2.0 * coarser[-1].plan.vectors * coarser->sites * coarser->lattice->grid.size;
+    assert_at_most(cabs(got - want), 2 * bound * sqrt(length));
+}
+
+static void check_level(const Level *level, const Dirac *d)
+{
+    const Level *coarser = level->coarser;
+    Fermion v = coarse_noise(coarser, 1, false), image = applied(coarser, d, v);
+    assert_near(coarser, round_trip(level, NULL, v), v, basis_bound(level));
+    assert_near(coarser, image, round_trip(level, d, v), matrix_bound(level));
+
+    Fermion u = coarse_noise(coarser, 2, false), residual = level_vectors(coarser, 1, MEMBERS);
+    level_residual(coarser, d, residual, u, v);
+    assert_near(coarser, residual, mixture(coarser, 1, u, -1, image), 1e-6);
+
+    Dirac adjoint = dirac_adjoint(*d);
+    Fermion other = applied(coarser, &adjoint, coarse_noise(coarser, 2, true)), v5 = coarse_noise(coarser, 1, true);
+    Fermion up = level_vectors(level, 1, MEMBERS), down = level_vectors(coarser, 1, MEMBERS);
+    Fermion u_up = level_vectors(level, 1, MEMBERS);
+    level_prolong(level, up, v);
+    level_prolong(level, u_up, u);
+    level_restrict(level, down, up);
+    for (int m = 0; m < MEMBERS; m++) {
+        assert_adjoint(coarser, product_of(coarser, other, v5, m), product_of(coarser, u, image, m),
+                       matrix_bound(level));
+        assert_adjoint(coarser, product_of(coarser, u, down, m), product_of(level, u_up, up, m), 1e-5);
+    }
+}
+
+/* The extents are those of each rank. The matrices are checked after a set-up, and after an update for other links. */
+static void check_hierarchy(Lattice *lattice, const int local[4], int kind, int count, LevelPlan *plans)
+{
+    int ranks = lattice->grid.size;
+    int in_time = ranks * local[0] % 2 ? 2 * local[0] : ranks * local[0];
+    lattice = change_lattice((int[]){in_time, local[1], local[2], local[3]}, (int[]){ranks, 1, 1, 1});
+    Dirac d = operator_of_kind(kind, warm_links(lattice, 30, 0.4));
+    for (int depth = 0; depth < count; depth++)
+        plans[depth].smoothing = plans[depth].iterations = 2;
+    Level *fine = levels_create(lattice, count, plans);
+    levels_set_up(fine, &d, 0);
+    for (int pass = 0; pass < 2; pass++) {
+        d.twist = pass ? -0.11 : 0.07;
+        d.rho = pass ? 0.23 : 0;
+        d.flipped = pass ? 5 : 2;
+        for (const Level *level = fine; level->coarser; level = level->coarser)
+            check_level(level, &d);
+        if (pass == 0) {
+            d.gauge = warm_links(lattice, 31, 0.4);
+            levels_update(fine, &d);
+        }
+    }
+    levels_destroy(fine);
+}
+
+#define HIERARCHY_TEST(name, kind, t, x, y, z, ...)                                                                    \
+    static void name(void **state)                                                                                     \
+    {                                                                                                                  \
+        LevelPlan plans[] = {__VA_ARGS__, {.vectors = 0}};                                                             \
+        check_hierarchy(*state, (int[]){t, x, y, z}, kind, COUNT_OF(plans), plans);                                    \
+    }
+#define AGGREGATES(count, ...)                                                                                         \
+    {                                                                                                                  \
+        .block = {__VA_ARGS__}, .vectors = (count)                                                                     \
+    }
+
+HIERARCHY_TEST(two_levels_with_one_vector, TWISTED, 4, 2, 6, 4, AGGREGATES(1, 2, 2, 2, 2))
+HIERARCHY_TEST(two_levels_with_most_vectors, TWISTED_CLOVER, 4, 4, 2, 4, AGGREGATES(MOST_VECTORS, 2, 4, 2, 2))
+HIERARCHY_TEST(aggregates_of_odd_volume, TWISTED_CLOVER, 3, 10, 2, 6, AGGREGATES(7, 3, 5, 1, 3))
+HIERARCHY_TEST(three_levels_with_odd_coarse_blocks, TWISTED, 6, 2, 4, 6, AGGREGATES(5, 2, 1, 2, 2),
+               AGGREGATES(18, 3, 2, 1, 3))
+HIERARCHY_TEST(four_levels, TWISTED_CLOVER, 4, 4, 4, 8, AGGREGATES(13, 2, 2, 1, 2), AGGREGATES(6, 1, 2, 2, 1),
+               AGGREGATES(4, 2, 1, 1, 2))
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(two_levels_with_one_vector), cmocka_unit_test(two_levels_with_most_vectors),
+        cmocka_unit_test(aggregates_of_odd_volume), cmocka_unit_test(three_levels_with_odd_coarse_blocks),
+        cmocka_unit_test(four_levels)};
+    return run_lattice_tests(tests, COUNT_OF(tests), (int[]){4, 4, 4, 4});
+}

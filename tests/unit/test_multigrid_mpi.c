@@ -1,0 +1,305 @@
+/* Solves by multigrid, judged by their true residuals, and the upkeep of the hierarchy, judged by its timers. */
+#include "base/timer_tree.h"
+#include "solver/multigrid/multigrid.h"
+#include "solver/multigrid/plan.h"
+#include "tests/support/lattice_fixture.h"
+#include "tests/support/operators.h"
+
+#include <math.h>
+#include <string.h>
+
+static const Goal usual = {.precision = 1e-22, .relative = true, .max_iterations = 300, .method = BY_MULTIGRID};
+
+static long calls_below(const Timer *parent, const char *name)
+{
+    long count = 0;
+    for (const Timer *t = parent->first_child; t; t = t->sibling)
+        count += (strcmp(t->name, name) == 0 ? t->calls : 0) + calls_below(t, name);
+    return count;
+}
+
+static long calls(const char *name)
+{
+    return calls_below(timer_root(), name);
+}
+
+static Dirac with_levels(Dirac d, int levels)
+{
+    MultigridSettings settings = {levels, .vectors = {12, 8}, .block = {{2, 1}, {2, 2}, {2, 2}, {2, 2}}};
+    multigrid_configure(d.gauge, &settings);
+    return d;
+}
+
+static Dirac easy_operator(Lattice *lattice, int levels)
+{
+    return with_levels(operator_of_kind(TWISTED_CLOVER, warm_links(lattice, 40, 0.5)), levels);
+}
+
+/* A smooth periodic field near its critical kappa. */
+static Dirac light_operator(Lattice *lattice)
+{
+    return with_levels((Dirac){warm_links(lattice, 41, 0.2), 1, .kappa = 0.1355, .twist = 1e-4}, 2);
+}
+
+/* Of Qhat x = b, or of M x = b on the whole lattice. */
+static void assert_solved(const Dirac *d, Fermion x, Fermion b, double precision)
+{
+    Fermion image = fermion_like(x);
+    dirac_apply(d, image, x);
+    COMBINE(image, {image, 1, .gamma5 = x.flavours > d->flavours});
+    assert_at_most(fermion_deviation(image, fermion_only(b, x.active)), sqrt(precision));
+    fermion_destroy(&image);
+}
+
+/* Solves for one source, and returns the iterations. */
+static int iterations_of(const Dirac *d, Goal goal)
+{
+    Fermion b = random_fermion(d->gauge->lattice, d->flavours, 1, 42), x = fermion_like(b);
+    Outcome each[MAX_BATCH], outcome = solve_schur(d, x, b, goal, each);
+    assert_true(outcome.converged && each[0].converged);
+    assert_int_equal(each[0].iterations, outcome.iterations);
+    assert_solved(d, x, b, goal.precision);
+    fermion_destroy(&x);
+    fermion_destroy(&b);
+    return outcome.iterations;
+}
+
+/* The fallback would hide a multigrid that does not work. */
+static void assert_multigrid_has_served(int iterations)
+{
+    assert_in_range(iterations, 1, 60);
+    assert_int_equal(calls("mg_setup"), 1);
+}
+
+static void step_links(Gauge *gauge, double step, int seed)
+{
+    RandomStream stream = random_stream(seed, 1);
+    Algebra direction = algebra_create(gauge->lattice);
+    algebra_draw(direction, &stream);
+    gauge_step(gauge, gauge, step, direction);
+    algebra_destroy(&direction);
+}
+
+/* More members than are solved at a time, of which one is idle, one is zero, one huge and one tiny. */
+static void batches_meet_the_goal(void **state)
+{
+    enum { MEMBERS = MULTIGRID_BATCH + 3, IDLE = 1, ZERO = 2 };
+    Dirac d = easy_operator(*state, 3);
+    d.flipped = 0x49;
+    for (int flavours = 1; flavours <= 2; flavours++) {
+        d.rho = flavours == 1 ? 0.05 : 0;
+        Fermion b = random_fermion(*state, flavours, MEMBERS, 1), x = random_fermion(*state, flavours, MEMBERS, 2);
+        Fermion before = random_fermion(*state, flavours, MEMBERS, 2);
+        const double scales[] = {0, 1e25, 1e-25};
+        for (int k = 0; k < COUNT_OF(scales); k++)
+            COMBINE(fermion_member(b, ZERO + k), TERM(scales[k], fermion_member(b, ZERO + k)));
+        x = fermion_only(x, x.active & ~(1U << IDLE));
+        Outcome outcome = (flavours == 1 ? solve_schur : solve_whole)(&d, x, b, usual, NULL);
+        assert_true(outcome.converged);
+        assert_multigrid_has_served(outcome.iterations);
+        assert_solved(&d, fermion_only(x, x.active & ~(1U << ZERO)), b, usual.precision);
+        assert_close(fermion_norm(fermion_member(x, ZERO)), 0, 0);
+        assert_close(fermion_deviation(x, fermion_only(before, 1U << IDLE)), 0, 0);
+    }
+}
+
+static void normal_equations_meet_the_goal(void **state)
+{
+    Dirac d = easy_operator(*state, 2);
+    for (int flavours = 1; flavours <= 2; flavours++) {
+        d.rho = flavours == 1 ? 0.05 : 0;
+        Dirac adjoint = dirac_adjoint(d);
+        Fermion b = random_fermion(*state, flavours, 1, 1), x = fermion_like(b), y = fermion_like(b);
+        Fermion image = fermion_like(b);
+        for (int from_guess = 0; from_guess < 2; from_guess++) {
+            Outcome outcome = flavours == 1 ? solve_normal(&d, x, b, NULL, from_guess, usual)
+                                            : solve_by_factors(&d, x, b, from_guess, usual);
+            assert_true(outcome.converged);
+            assert_in_range(outcome.iterations, !from_guess, from_guess ? 0 : 60);
+            dirac_apply(&adjoint, y, x);
+            dirac_apply(&d, image, y);
+            assert_at_most(fermion_deviation(image, b), sqrt(usual.precision));
+        }
+    }
+    assert_int_equal(calls("mg_setup"), 1);
+}
+
+static void hopeless_solves_end_and_do_no_harm(void **state)
+{
+    Dirac d = easy_operator(*state, 2);
+    Fermion b = random_fermion(*state, 1, 3, 1), x = fermion_like(b), spoilt = fermion_member(b, 1);
+    Goal unreachable = usual;
+    unreachable.precision = 1e-50;
+    Outcome each[MAX_BATCH], outcome = solve_schur(&d, x, b, unreachable, NULL);
+    assert_true(outcome.converged && outcome.residual > outcome.target);
+    assert_multigrid_has_served(outcome.iterations);
+    assert_solved(&d, x, b, 1e-28);
+
+    COMBINE(spoilt, TERM(NAN, spoilt));
+    outcome = solve_schur(&d, x, b, usual, each);
+    assert_false(outcome.converged || isfinite(outcome.residual));
+    assert_true(each[0].converged && !each[1].converged && each[2].converged);
+    assert_solved(&d, fermion_only(x, 5), b, usual.precision);
+
+    Dirac broken = d;
+    broken.theta[2] = NAN;
+    outcome = solve_schur(&broken, fermion_only(x, 1), b, usual, NULL);
+    assert_false(outcome.converged);
+    assert_at_most(outcome.iterations, 100);
+    assert_at_most(iterations_of(&d, usual), 60);
+}
+
+static void light_quarks_take_few_iterations_and_low_limits_hand_over(void **state)
+{
+    Dirac d = light_operator(*state);
+    Goal goal = usual;
+    int by_multigrid = iterations_of(&d, goal), by_cg = iterations_of(&d, goal_for_cg(goal));
+    assert_multigrid_has_served(by_multigrid);
+    assert_at_most(8 * by_multigrid, by_cg);
+    goal.max_iterations = 1;
+    assert_true(iterations_of(&d, goal) > 2 * by_multigrid);
+}
+
+static void updates_follow_the_links_and_not_the_masses(void **state)
+{
+    Dirac d = easy_operator(*state, 3);
+    Goal goal = usual;
+    goal.precision = 1e-8;
+    iterations_of(&d, goal);
+    d.twist = -0.02;
+    d.rho = 0.3;
+    iterations_of(&d, goal);
+    assert_int_equal(calls("mg_update"), 0);
+    double *const parameters[] = {&d.kappa, &d.csw, &d.theta[3]};
+    for (int k = 0; k <= COUNT_OF(parameters); k++) {
+        if (k < COUNT_OF(parameters))
+            *parameters[k] *= 0.99;
+        else
+            step_links(d.gauge, 0.01, 3);
+        assert_multigrid_has_served(iterations_of(&d, goal));
+        assert_int_equal(calls("mg_update"), k + 1);
+    }
+    gauge_set_unit(d.gauge);
+    iterations_of(&d, goal);
+    assert_int_equal(calls("mg_setup"), 2);
+}
+
+static void a_spoilt_hierarchy_is_set_up_anew(void **state)
+{
+    Dirac d = light_operator(*state);
+    int at_first = iterations_of(&d, usual);
+    const Level *fine = multigrid_levels(d.gauge);
+    const Basis *b = &fine->basis;
+    fine->lattice->backend.zero(b->by_rows, sizeof(int16_t[2]) * fine->parts * b->height * b->padded);
+    Goal goal = usual;
+    goal.max_iterations = at_first + 6;
+    iterations_of(&d, goal);
+    assert_int_equal(calls("mg_setup"), 2);
+    assert_at_most(iterations_of(&d, usual), at_first + 2);
+}
+
+/* A gauge transformation keeps the spectrum, and leaves the vectors useless. */
+static void aged_vectors_are_refreshed_and_saved_ones_come_back(void **state)
+{
+    Dirac d = light_operator(*state);
+    Gauge *start = unit_links(*state), *turned = unit_links(*state);
+    assert_null(multigrid_save(d.gauge).lattice);
+    int at_first = iterations_of(&d, usual);
+    Fermion saved = multigrid_save(d.gauge);
+    gauge_copy(start, d.gauge);
+    gauge_copy(turned, d.gauge);
+    transform_links(turned);
+    gauge_swap(d.gauge, turned);
+    int aged = iterations_of(&d, usual);
+    assert_true(aged > 2 * at_first);
+    assert_true(iterations_of(&d, usual) < aged);
+    assert_int_equal(calls("mg_refresh"), 1);
+
+    gauge_swap(d.gauge, start);
+    multigrid_restore(d.gauge, &saved);
+    assert_null(saved.lattice);
+    assert_at_most(iterations_of(&d, usual), at_first + 2);
+    assert_int_equal(calls("mg_restore"), 1);
+    assert_int_equal(calls("mg_setup"), 1);
+}
+
+static void cg_serves_what_is_quick_and_what_multigrid_cannot(void **state)
+{
+    Dirac d = easy_operator(*state, 2), doublet = operator_of_kind(CLOVER_DOUBLET, d.gauge);
+    MethodRecord record = {0};
+    Goal goal = usual;
+    goal.max_iterations = 1;
+    iterations_of(&doublet, goal);
+    Fermion b = random_fermion(*state, 1, 2, 1), x = fermion_like(b);
+    assert_true(solve_normal(&d, x, b, (double[]){0.1, 0.2}, false, goal).converged);
+    assert_true(solve_normal(&d, x, b, NULL, false, goal).converged);
+    iterations_of(&d, (Goal){1e-22, true, 5000, .method = BY_COST, .record = &record});
+    assert_null(multigrid_levels(d.gauge));
+    assert_close(record.cg_work, 0, 0);
+}
+
+/* Beyond the critical kappa of a rough field, the spectrum comes as near to zero as the twist allows. */
+static void multigrid_takes_over_where_cg_is_slow(void **state)
+{
+    Dirac d = with_levels((Dirac){hot_links(*state, 43), 1, .kappa = 0.26, .twist = 1e-5}, 2);
+    MethodRecord record = {0};
+    Goal goal = {1e-22, true, 5000, .method = BY_COST, .record = &record};
+    iterations_of(&d, goal);
+    assert_non_null(multigrid_levels(d.gauge));
+    assert_true(record.cg_work > 0);
+
+    d.twist = 0.2;
+    record = (MethodRecord){.cg_work = 1}; /* which multigrid cannot match */
+    long before = calls("mg_level_0");
+    for (int k = 0; k < 4; k++)
+        iterations_of(&d, goal);
+    assert_int_equal(calls("mg_level_0") - before, 3);
+}
+
+/* The first operator may be far heavier than those that follow. */
+static void a_mass_factor_of_one_adds_no_twist(void **state)
+{
+    const Lattice *lattice = *state;
+    MultigridSettings settings = {3, .block = {{1, 2}, {1, 2}, {1, 2}, {1, 2}}, .mu_factor = {1, 1, 1}};
+    Plan plan = plan_levels(lattice->grid.local, lattice->grid.size, &settings, 0.1);
+    assert_int_equal(plan.count, 3);
+    assert_close(plan.level[1].least_twist, 0, 0);
+    assert_at_most(plan.level[2].least_twist, 1e-3);
+}
+
+/* The second hierarchy is the first again: its random numbers are its own. */
+static void nothing_is_left_behind(void **state)
+{
+    Lattice *lattice = *state;
+    Gauge *links = warm_links(lattice, 40, 0.5);
+    Fermion b = random_fermion(lattice, 1, 1, 1), x[] = {fermion_like(b), fermion_like(b)};
+    size_t before = lattice->bytes_in_use;
+    for (int k = 0; k < 2; k++) {
+        Dirac d = with_levels(operator_of_kind(TWISTED_CLOVER, gauge_create(lattice)), 3);
+        gauge_copy(d.gauge, links);
+        assert_true(solve_schur(&d, x[k], b, usual, NULL).converged);
+        Fermion saved = multigrid_save(d.gauge);
+        multigrid_restore(d.gauge, &saved);
+        step_links(d.gauge, 0.01, 3);
+        iterations_of(&d, usual);
+        gauge_destroy(d.gauge);
+        assert_int_equal(lattice->bytes_in_use, before);
+    }
+    assert_at_most(fermion_deviation(x[1], x[0]), lattice->backend.asynchronous ? 1e-9 : 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(batches_meet_the_goal),
+                                       cmocka_unit_test(normal_equations_meet_the_goal),
+                                       cmocka_unit_test(hopeless_solves_end_and_do_no_harm),
+                                       cmocka_unit_test(light_quarks_take_few_iterations_and_low_limits_hand_over),
+                                       cmocka_unit_test(updates_follow_the_links_and_not_the_masses),
+                                       cmocka_unit_test(a_spoilt_hierarchy_is_set_up_anew),
+                                       cmocka_unit_test(aged_vectors_are_refreshed_and_saved_ones_come_back),
+                                       cmocka_unit_test(cg_serves_what_is_quick_and_what_multigrid_cannot),
+                                       cmocka_unit_test(multigrid_takes_over_where_cg_is_slow),
+                                       cmocka_unit_test(a_mass_factor_of_one_adds_no_twist),
+                                       cmocka_unit_test(nothing_is_left_behind)};
+    return run_lattice_tests(tests, COUNT_OF(tests), (int[]){4, 4, 4, 4});
+}
