@@ -17,7 +17,8 @@ class MultigridTest(ProgramTest):
 
     def prepare_case(self, case, added_input=""):
         self.work = self.new_directory()
-        super().prepare_case(case, "DebugLevel = 1\n" + added_input)
+        quick = quda("MGNumberOfVectors = 8") if case.startswith("hmc") else ""
+        super().prepare_case(case, "DebugLevel = 1\n" + quick + added_input)
         text = re.sub(r"(?im)^ *Solver = (cg|bicgstab)$", "Solver = mg", self.read("input"))
         self.write("input", re.sub(r"Solver = cgmmsnd", "Solver = DDalphaAMG", text))
 
