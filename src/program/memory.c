@@ -203,9 +203,10 @@ static double monomial_at_work(Derived *d, const MonomialSettings *m)
     if (monomial_is_correction(m))
         return pseudofermion(f, m) + krylov(f, DOUBLE, false, flavours);
     derive_operator(d, &op, f->fastest);
+    double solver = monomial_uses_multigrid(m) ? 0 : cg(f, &op, 1); /* that of multigrid is counted with its levels */
     if (m->degree == 0)
-        return pseudofermion(f, m) + fmax(2 * m->guess_history * pseudofermion(f, m),
-                                          cg(f, &op, 1) + (m->even_odd ? 0 : spinors(f, DOUBLE, 5)));
+        return pseudofermion(f, m) +
+               fmax(2 * m->guess_history * pseudofermion(f, m), solver + (m->even_odd ? 0 : spinors(f, DOUBLE, 5)));
     double shifted = krylov(f, SINGLE, false, flavours) + spinors(f, SINGLE, flavours * count) +
                      (f->fastest == HALF ? krylov(f, HALF, false, flavours) : 0);
     return fmax(shifted, cg(f, &op, count));
