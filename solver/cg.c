@@ -66,7 +66,7 @@ static void go_on_from(Solve *s, int m, Fermion r, bool is_start)
     Member *member = &s->member[m];
     double residual = member->outcome.residual;
     if (is_start)
-        member->scale = 1 / sqrt(residual);
+        member->scale = 0x1p26 / sqrt(residual); /* so that squares have room to fall by 1e-32 in single precision */
     if (is_start || residual < member->best / 2) {
         member->best = residual;
         member->best_at = member->outcome.iterations;

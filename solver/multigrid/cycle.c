@@ -78,7 +78,7 @@ static void correct_on_coarser_level(const Level *level, const Dirac *d, Fermion
     const Level *coarser = level->coarser;
     Fermion both = level_vectors(coarser, 2, r.members), x = fermion_flavours(both, 0, 1),
             b = fermion_flavours(both, 1, 1);
-    double tolerances[MAX_COLUMNS];
+    double tolerances[MAX_COLUMNS] = {0};
     for (int m = 0; m < r.members; m++)
         tolerances[m] = coarser->plan.tolerance;
     level_restrict(level, b, r);
@@ -173,7 +173,7 @@ Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, c
         s->z[k] = fermion_flavours(room, 2 * k, 1);
         s->q[k] = fermion_flavours(room, 2 * k + 1, 1);
     }
-    double start[MAX_COLUMNS], rr[MAX_COLUMNS];
+    double start[MAX_COLUMNS] = {0}, rr[MAX_COLUMNS] = {0};
     level_projections(level, r, 0, NULL, NULL, start);
     memcpy(rr, start, r.members * sizeof *rr);
     Progress progress = {0};

@@ -9,9 +9,9 @@
 #include "base/timer.h"
 #include "solver/multigrid/plan.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32, MOST_SLOW_CYCLES = 3 };
 
@@ -35,6 +35,7 @@ typedef struct {
     Plan plan;
     Level *fine;
     State state;
+    bool has_failed; /* in the last solve */
     Dirac made_for;
     long changes, fields,
         vectors_at; /* the counts of the links at the last update, set-up, and change of the vectors */
@@ -310,29 +311,37 @@ static void run_cycle(Multigrid *mg, Solve *s)
     fermion_destroy(&batch);
 }
 
+/* Returns the members that failed. */
+static Members attempt(Multigrid *mg, Solve s, int iterations)
+{
+    bring_up_to_date(mg, s.d);
+    timer_start("mg_level_0");
+    s.max_iterations = (int)fmin(INT_MAX, (double)worst_outcome(s.each, s.open).iterations + iterations);
+    int members = __builtin_popcount(s.open);
+    for (int m = 0; m < s.x.members; m++)
+        s.each[m].residual = has_member(s.open, m) ? INFINITY : s.each[m].residual;
+    double before = s.x.lattice->work;
+    while (s.open)
+        run_cycle(mg, &s);
+    note_work(mg, s.d, members, s.x.lattice->work - before, s.gain);
+    timer_stop();
+    return s.failed;
+}
+
 Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, const double *targets, int max_iterations, Outcome *each)
 {
     Multigrid *mg = multigrid_of(d->gauge);
-    Solve s = {d, x, b, each, .failed = x.active};
     for (int m = 0; m < x.members; m++)
         if (has_member(x.active, m))
             each[m] = (Outcome){.target = targets[m]};
-    for (bool is_new = false; s.failed && !is_new;) {
-        if (s.max_iterations > 0) {
-            log_line(0, "# Multigrid has stagnated, and is set up anew.");
-            mg->state = NEEDS_SET_UP;
-        }
-        is_new = state_for(mg, d) == NEEDS_SET_UP;
-        bring_up_to_date(mg, d);
-        timer_start("mg_level_0");
-        s = (Solve){d, x, b, each, s.max_iterations + max_iterations, .open = s.failed};
-        for (int m = 0; m < x.members; m++)
-            each[m].residual = has_member(s.open, m) ? INFINITY : each[m].residual;
-        double work = -x.lattice->work;
-        while (s.open)
-            run_cycle(mg, &s);
-        note_work(mg, d, __builtin_popcount(x.active), work + x.lattice->work, s.gain);
-        timer_stop();
+    bool is_new = state_for(mg, d) == NEEDS_SET_UP;
+    Members failed = attempt(mg, (Solve){d, x, b, each, .open = x.active}, max_iterations);
+    /* A set-up cures neither a NaN nor what the last one did not cure. */
+    if (failed && !is_new && !mg->has_failed && isfinite(worst_outcome(each, failed).residual)) {
+        log_line(0, "# Multigrid has stagnated, and is set up anew.");
+        mg->state = NEEDS_SET_UP;
+        failed = attempt(mg, (Solve){d, x, b, each, .open = failed}, max_iterations);
     }
-    return s.failed;
+    mg->has_failed = failed && isfinite(worst_outcome(each, failed).residual);
+    return failed;
 }

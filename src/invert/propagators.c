@@ -148,7 +148,9 @@ static void write_solutions(Batch *batch)
                                   .bits = op->propagator_bits,
                                   .header = batch->label[m].has_header,
                                   .last = batch->label[m].ends_file,
-                                  .solver = has_member(batch->by_cg, m) ? "CG" : "BiCGstab",
+                                  .solver = !has_member(batch->by_cg, m)            ? "BiCGstab"
+                                            : op->solver.choice == SOLVER_MULTIGRID ? "other"
+                                                                                    : "CG",
                                   .iterations = batch->outcome[m].iterations,
                                   .residual_squared = batch->outcome[m].residual,
                                   .kappa = op->kappa,

@@ -74,11 +74,13 @@ SITE real load_projected(Complex *half, const Layout *layout, const char *field,
              face_site(layout, faces, direction, vector, site - layout->first_ghost));
         return splat(1);
     }
-    Complex psi[12], zero = complex_of(splat(RAW_ZERO), splat(RAW_ZERO));
+    Complex psi[12];
     real unit = load_raw(psi, field, spinor_shape(STORAGE), site);
     UNROLL
-    for (int k = 0; k < 6 && RAW_ZERO != 0; k++)
+    for (int k = 0; k < 6 && RAW_ZERO != 0; k++) {
+        Complex zero = complex_of(splat(RAW_ZERO), splat(RAW_ZERO));
         psi[k] = subtract(psi[k], add(zero, times_i(partner_power(direction, k / 3), zero)));
+    }
     project(half, direction, psi);
     return unit;
 }
