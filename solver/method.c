@@ -8,7 +8,8 @@
 
 enum {
     LEAST_CG_ITERATIONS = 50000, /* where CG stands in: a limit that is meant for multigrid is far too low for it */
-    TRIAL_ITERATIONS = 2000,     /* of CG cost more than a set-up */
+    SET_UP_ITERATIONS = 1700,    /* of CG for one source cost about as much as a set-up, */
+    SOLVE_ITERATIONS = 300,      /* and these as a solve by multigrid */
     LOSSES_TO_GIVE_UP = 3
 };
 
@@ -83,8 +84,8 @@ static double work_so_far(const System *s)
     return s->x.lattice->work - multigrid_set_up_work(s->d->gauge);
 }
 
-/* CG has the first word. If it is slow, multigrid takes over, and stays while its solves take less than twice the work
- * of that unfinished one. */
+/* CG has the first word. When it has taken as long as multigrid would have, multigrid takes over. That stays while its
+ * solves take less than twice what CG may take for a single source. */
 static Outcome solve_by_cost(const System *s, bool from_guess, Goal goal)
 {
     MethodRecord unused = {0}, *record = goal.record ? goal.record : &unused;
@@ -94,13 +95,14 @@ static Outcome solve_by_cost(const System *s, bool from_guess, Goal goal)
     double before = work_so_far(s), members = __builtin_popcount(s->x.active);
     if (record->cg_work == 0) {
         Goal short_goal = goal;
-        if (goal.max_iterations > TRIAL_ITERATIONS && multigrid_fits(s->d->gauge, (int)members))
-            short_goal.max_iterations = TRIAL_ITERATIONS;
+        int iterations = SOLVE_ITERATIONS + (int)(SET_UP_ITERATIONS / members);
+        if (goal.max_iterations > iterations && multigrid_fits(s->d->gauge, (int)members))
+            short_goal.max_iterations = iterations;
         trial = solve_by(BY_CG, s, from_guess, short_goal);
         if (trial.converged || !isfinite(trial.residual) || short_goal.max_iterations == goal.max_iterations)
             return trial;
         log_line(0, "# CG has not converged in %d iterations, and multigrid takes over.", trial.iterations);
-        record->cg_work = (work_so_far(s) - before) / members;
+        record->cg_work = (work_so_far(s) - before) / members / iterations * (SOLVE_ITERATIONS + SET_UP_ITERATIONS);
         before = work_so_far(s);
     }
     Outcome outcome =
