@@ -55,6 +55,7 @@ SITE void multiply_block(const ProductArguments *a, int block, int row, int firs
 #pragma unroll 2
         for (int first = 0; first < a->depth; first += 4 * STEPS) {
             Complex x[STEPS][2], y[STEPS][tiles];
+            float recent[tiles][4] = {}; /* tensor cores round towards zero, so they are given short sums only */
             UNROLL
             for (int step = 0; step < STEPS; step++) {
                 unsigned k = min(first + 4 * step + t, a->depth - 1);
@@ -73,11 +74,14 @@ SITE void multiply_block(const ProductArguments *a, int block, int row, int firs
                 for (int n = 0; n < tiles; n++) {
                     Complex z = y[step][n];
                     Split r[2] = {split(g % 2 ? z.im : z.re), split(g % 2 ? z.re : -z.im)};
-                    multiply_tiles(c[n], l[0].low, l[1].low, l[2].low, l[3].low, r[0].high, r[1].high);
-                    multiply_tiles(c[n], l[0].high, l[1].high, l[2].high, l[3].high, r[0].low, r[1].low);
-                    multiply_tiles(c[n], l[0].high, l[1].high, l[2].high, l[3].high, r[0].high, r[1].high);
+                    multiply_tiles(recent[n], l[0].low, l[1].low, l[2].low, l[3].low, r[0].high, r[1].high);
+                    multiply_tiles(recent[n], l[0].high, l[1].high, l[2].high, l[3].high, r[0].low, r[1].low);
+                    multiply_tiles(recent[n], l[0].high, l[1].high, l[2].high, l[3].high, r[0].high, r[1].high);
                 }
             }
+            UNROLL
+            for (int k = 0; k < 4 * tiles; k++)
+                c[k / 4][k % 4] += recent[k / 4][k % 4];
         }
     }
     UNROLL
