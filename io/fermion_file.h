@@ -13,18 +13,17 @@ void fermion_file_read(const Grid *grid, const char *path, int position, bool co
 
 /* The result of one solve. */
 typedef struct {
-    int flavours;           /* 1 or 2 */
     const double *field[2]; /* borrowed until the next call for the same file returns */
+    int flavours;           /* 1 or 2 */
     int bits;               /* 32 or 64 */
     bool header;            /* the output is split, or this is the first index */
     bool last;              /* the file is whole with this solve, and takes its final name */
 
     /* For inverter-info. The masses are not multiplied by 2 kappa. */
-    const char *solver;
-    int iterations;
-    double residual_squared, kappa, mu;
     bool multi_mass; /* the records of Solver = cgmms, which name lowest_mu and not `solver` */
-    double lowest_mu;
+    int iterations;
+    const char *solver;
+    double residual_squared, kappa, mu, lowest_mu;
 } Solution;
 
 /* A file that grows under a temporary name. If MPI provides MPI_THREAD_MULTIPLE, it is written in the background: on

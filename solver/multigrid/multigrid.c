@@ -296,10 +296,12 @@ static void run_cycle(Multigrid *mg, Solve *s)
     if (count > 0) {
         log_progress("multigrid: iteration %d, squared residual %.1e", s->each[chosen[0]].iterations,
                      s->each[chosen[0]].residual);
+        /* A short restart can stagnate, and a small batch has the room for a long one. */
+        int restart = (int)fmin(LONGEST_RESTART - 1, (double)mg->plan.restart * MULTIGRID_BATCH / count);
         double work = batch.lattice->work;
         Progress progress = level_solve(mg->fine, &d, fermion_members(correction, 0, count),
-                                        fermion_members(source, 0, count), tolerances, mg->plan.restart);
-        if (s->each[chosen[0]].iterations > 0 && progress.iterations == mg->plan.restart) /* a first cycle is easy */
+                                        fermion_members(source, 0, count), tolerances, restart);
+        if (s->each[chosen[0]].iterations > 0 && progress.iterations == restart) /* a first cycle is easy */
             search_twist(mg, &d, record_for(&d, count, (batch.lattice->work - work) / progress.gain));
         for (int k = 0; k < count; k++) {
             Fermion x = fermion_member(s->x, chosen[k]);

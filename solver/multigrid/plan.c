@@ -57,7 +57,7 @@ static void choose_effort(Plan *plan, const MultigridSettings *s, double twist)
             is_last ? MAX_DEGREE : (int)given_or(s->pre_smoothing[depth] + s->post_smoothing[depth], MAX_DEGREE);
         level->least_twist = choose_twist(s->mu_factor[depth], twist, is_last ? 1e-3 : 0);
     }
-    plan->restart = (int)fmin(given_or(s->krylov_size, INFINITY), 6); /* single precision allows little more */
+    plan->restart = (int)fmin(given_or(s->krylov_size, INFINITY), 6); /* for a full batch, whose memory it decides */
 }
 
 Plan plan_levels(const int local_extents[4], int ranks, const MultigridSettings *settings, double twist)
