@@ -19,6 +19,7 @@ import unittest
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import nullcontext
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
@@ -102,9 +103,15 @@ def program_jobs() -> Iterator[ProgramJob]:
 
 
 jobs: list[UnitJob | ProgramJob] = []  # the workers inherit them
+gpu_turns = get_context("fork").Semaphore(2)  # more processes on one device slow each other down badly
 
 
 def run_job(index: int) -> tuple[str, Counter[str], str, float]:
+    with gpu_turns if jobs[index].backend == "cuda" else nullcontext():
+        return timed_job(index)
+
+
+def timed_job(index: int) -> tuple[str, Counter[str], str, float]:
     start = time.monotonic()
     # Open MPI jobs that start at once collide in a shared temporary directory.
     with tempfile.TemporaryDirectory(prefix="torsion-", ignore_cleanup_errors=True) as scratch:
