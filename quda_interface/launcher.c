@@ -6,6 +6,7 @@
 #include "quda_interface/tuner.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define TABLE_NAME cuda_kernels
 #define TABLE_PREFIX cuda
@@ -74,11 +75,6 @@ static double *room_for_warp_sums(size_t count)
     return launcher.warp_sums;
 }
 
-static int rounded_up(int count, int unit)
-{
-    return (count + unit - 1) / unit;
-}
-
 void launcher_launch(const Backend *backend, const Launch *launch)
 {
     (void)backend;
@@ -90,18 +86,18 @@ void launcher_launch(const Backend *backend, const Launch *launch)
                    .first = launch->first,
                    .last = launch->last,
                    .backwards = launcher.backwards,
-                   .warps = rounded_up(launch->items, WARP)};
+                   .warps = howmany(launch->items, WARP)};
     for (int m = 0; m < MAX_BATCH; m++)
         if (has_member(launch->members, m))
             sweep.member[sweep.slots++] = (unsigned char)m;
-    sweep.blocks_across_slots = rounded_up(sweep.slots, advice.shape.slots);
+    sweep.blocks_across_slots = howmany(sweep.slots, advice.shape.slots);
     if (launch->sums)
         sweep.warp_sums = room_for_warp_sums((size_t)sweep.slots * kernel->sums * sweep.warps);
 
     if (advice.trial)
         CUDA(cudaEventRecord(launcher.before, launcher.stream));
     enqueue(kernel->function,
-            (dim3){rounded_up(sweep.last - sweep.first, advice.shape.sites) * sweep.blocks_across_slots, 1, 1},
+            (dim3){howmany(sweep.last - sweep.first, advice.shape.sites) * sweep.blocks_across_slots, 1, 1},
             (dim3){advice.shape.sites, advice.shape.slots, 1}, &sweep, launch->arguments);
     if (advice.trial) {
         float milliseconds = 0;

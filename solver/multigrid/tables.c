@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static int volume_of(const int *extents)
 {
@@ -40,11 +41,6 @@ static int aggregate_of(const Level *level, int *x)
 static bool is_on_face(const int *x, const int *extents, int direction)
 {
     return x[direction / 2] == (direction % 2 ? 0 : extents[direction / 2] - 1);
-}
-
-static int rounded_up(int count, int unit)
-{
-    return (count + unit - 1) / unit * unit;
 }
 
 static int *new_table(size_t count)
@@ -158,7 +154,7 @@ static void make_aggregates(Level *level, const int *neighbours)
     Basis *basis = &level->basis;
     *basis = (Basis){.blocks = 2 * level->coarser->sites,
                      .pieces = level->depth == 0 ? 2 : volume,
-                     .height = level->depth == 0 ? 6 * rounded_up((volume + 1) / 2, (lanes + 1) / 2) : level->width / 2,
+                     .height = level->depth == 0 ? 6 * roundup((volume + 1) / 2, (lanes + 1) / 2) : level->width / 2,
                      .vectors = level->plan.vectors,
                      .padded = level->coarser->width / 2};
     level->parts = basis->blocks * basis->pieces;
@@ -186,8 +182,8 @@ Level *levels_create(Lattice *lattice, int count, const LevelPlan *plans)
             level->extents[mu] = depth ? level[-1].extents[mu] / plans[depth - 1].block[mu] : lattice->grid.local[mu];
         level->sites = volume_of(level->extents);
         if (depth > 0) {
-            level->width = 2 * rounded_up(plans[depth - 1].vectors, lattice->backend.least_group);
-            level->items = rounded_up((level->sites * level->width + 11) / 12, lattice->backend.block);
+            level->width = 2 * roundup(plans[depth - 1].vectors, lattice->backend.least_group);
+            level->items = roundup((level->sites * level->width + 11) / 12, lattice->backend.block);
             level->matrices = cleared_halves(lattice, (size_t)level->sites * TERMS * level->width * level->width);
         }
     }
