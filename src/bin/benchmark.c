@@ -1,9 +1,8 @@
 /* benchmark: times the kernels and the iteration of CG on random fields. */
 #include "base/log.h"
 #include "base/timer.h"
-#include "dirac/force.h"
+#include "benchmark/work.h"
 #include "lattice/arrays.h"
-#include "lattice/loops.h"
 #include "program/program.h"
 #include "solver/krylov.h"
 
@@ -14,13 +13,14 @@
 
 static const char usage[] = "Usage: torsion-benchmark [options]\n"
                             "  --extents=TxLXxLYxLZ  the lattice (default 32x16x16x16)\n"
-                            "  --bits=64|32|16       one storage precision only\n"
+                            "  --bits=64|32|16       the solvers in one storage precision only\n"
                             "  --flavours=1|2        one flavour only, or the doublet only\n"
                             "  --batch=N             right-hand sides, from 1 to 32 (default 1)\n"
                             "  --partition=xyzt      exchange halos in these directions, even on one rank\n"
                             "  --backend=auto|cpu|cuda\n"
                             "  --solver              only what CG uses\n"
-                            "  --repeats=N           of each launch (default 20)\n"
+                            "  --repeats=N           of each launch outside multigrid and BiCGstab\n"
+                            "                        (default 20; on a CPU without --solver 1)\n"
                             "  -h, --help";
 
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
     char **argv;
     LatticeRequest request;
     int bits, flavours, batch, repeats; /* the first two are 0 for all */
+    int blocks;                         /* of iterations of CG that are timed */
     bool solver_only, help;
 } Plan;
 
@@ -116,36 +117,12 @@ static double iterate(const Dirac *d, Precision precision, Fermion source, int b
     return seconds;
 }
 
-/* Repeats spoil the numbers of the iteration, but not the work. */
-static void iterate_once(const Dirac *d, Precision precision, Fermion source)
+static void time_iteration(const Dirac *d, Precision precision, Fermion source, int blocks)
 {
-    iterate(d, precision, source, 1);
-}
-
-static void do_molecular_dynamics(const Dirac *d, Fermion source, RandomStream *stream)
-{
-    Gauge *gauge = d->gauge;
-    Force force = {.gauge = gauge, .target = algebra_create(gauge->lattice), .factor = 1e-3};
-    algebra_draw(force.target, stream);
-    algebra_norm(force.target);
-    algebra_maximum(force.target);
-    fermion_product(source, source);
-    force_add_pairs(&force, d, (double[]){1}, source, source);
-    force_finish(&force);
-    measure_loops(gauge, true);
-    loop_force(force.target, 1, 1e-3, gauge, (LoopWeights){1, 1, 0});
-    loop_force(force.target, 1, 1e-3, gauge, (LoopWeights){1, 1, 1});
-    gauge_step(gauge, gauge, 0.01, force.target);
-    algebra_destroy(&force.target);
-}
-
-static void time_iteration(const Dirac *d, Precision precision, Fermion source)
-{
-    enum { BLOCKS = 8 };
     Lattice *lattice = source.lattice;
-    iterate(d, precision, source, BLOCKS); /* tunes */
-    double bytes = -lattice->bytes_moved, seconds = iterate(d, precision, source, BLOCKS);
-    bytes = (bytes + lattice->bytes_moved) / BLOCKS / krylov_ring_length(source, precision);
+    iterate(d, precision, source, blocks); /* tunes */
+    double bytes = -lattice->bytes_moved, seconds = iterate(d, precision, source, blocks);
+    bytes = (bytes + lattice->bytes_moved) / blocks / krylov_ring_length(source, precision);
     log_line(0,
              "# CG iteration, %d flavour(s), %d bits, batch of %d: %10.1f us, %.4f ns per site and member, %7.1f GB/s",
              d->flavours, 8 * real_bytes(precision), source.members, 1e6 * seconds,
@@ -164,13 +141,33 @@ static void go_through(const Plan *plan, Gauge *gauge, Pass pass)
         Dirac d = sample_operator(gauge, flavours);
         Fermion source = fermion_create(gauge->lattice, DOUBLE, flavours, plan->batch);
         fermion_draw(source, false, &stream);
-        for (int precision = DOUBLE; precision < PRECISIONS; precision++)
-            if (!plan->bits || plan->bits == 8 * real_bytes(precision))
-                (pass == TIME_ITERATIONS ? time_iteration : iterate_once)(&d, precision, source);
+        for (int precision = DOUBLE; precision < PRECISIONS; precision++) {
+            if (plan->bits && plan->bits != 8 * real_bytes(precision))
+                continue;
+            if (pass == TIME_ITERATIONS)
+                time_iteration(&d, precision, source, plan->blocks);
+            else
+                iterate(&d, precision, source, 1); /* repeats spoil its numbers, but not its work */
+        }
         if (pass == RUN_KERNELS && !plan->solver_only)
-            do_molecular_dynamics(&d, fermion_member(source, 0), &stream);
+            work_of_trajectory(&d, fermion_member(source, 0), &stream);
         fermion_destroy(&source);
     }
+}
+
+/* BiCGstab and multigrid iterate in 32 bits, and serve one flavour. */
+static void go_through_the_rest(const Plan *plan, Gauge *gauge)
+{
+    RandomStream stream = random_stream(2, 1);
+    Dirac d = sample_operator(gauge, 1);
+    work_of_observables(&d, &stream);
+    if (plan->flavours == 2 || (plan->bits && plan->bits != 32))
+        return;
+    Fermion sources = fermion_create(gauge->lattice, DOUBLE, 1, plan->batch);
+    fermion_draw(sources, false, &stream);
+    profile_begin(gauge->lattice, 1);
+    work_of_solvers(d, sources, &stream);
+    fermion_destroy(&sources);
 }
 
 static void benchmark(void *argument)
@@ -187,12 +184,18 @@ static void benchmark(void *argument)
     const int *l = lattice->grid.local;
     log_line(0, "# Back end: %s; %d rank(s) of %d x %d x %d x %d sites", lattice->backend.description,
              lattice->grid.size, l[0], l[1], l[2], l[3]);
+    bool is_brief = !lattice->backend.asynchronous && !plan->solver_only; /* there is no wait to hide, and much to do */
+    plan->blocks = is_brief ? 1 : 8;
+    if (!plan->repeats)
+        plan->repeats = is_brief ? 1 : 20;
     Gauge *gauge = gauge_create(lattice);
     go_through(plan, gauge, TIME_ITERATIONS);
     for (int is_warm = !lattice->backend.asynchronous; is_warm < 2; is_warm++) {
         log_set_level(is_warm ? 0 : -1);
         profile_begin(lattice, plan->repeats);
         go_through(plan, gauge, RUN_KERNELS);
+        if (!plan->solver_only)
+            go_through_the_rest(plan, gauge);
         profile_end(lattice);
     }
     gauge_destroy(gauge);
@@ -202,6 +205,6 @@ static void benchmark(void *argument)
 
 int main(int argc, char **argv)
 {
-    Plan plan = {argc, argv, {.extents = {32, 16, 16, 16}}, .batch = 1, .repeats = 20};
+    Plan plan = {argc, argv, {.extents = {32, 16, 16, 16}}, .batch = 1};
     return program_under_mpi(false, benchmark, &plan);
 }

@@ -10,10 +10,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-static void run_items(Lattice *lattice, const PolarArguments *a)
+static void run_items(Lattice *lattice, const PolarArguments *a, size_t item_bytes)
 {
     Launch launch = launch_on_sites(lattice, KERNEL_polar_noise, a, 1, 0, 0);
     launch.items = launch.last = roundup(a->items, PART_ALIGNMENT);
+    launch.bytes = (double)item_bytes * a->items;
     launch.team = NULL;
     launch_run(lattice, &launch);
 }
@@ -28,7 +29,7 @@ static int *count_accepted(Lattice *lattice, PolarArguments a, int64_t needed)
         a.items = roundup((int)(expected / grid->size) + 1, PART_ALIGNMENT);
         a.first_stretch = known + (int64_t)grid->rank * a.items;
         a.accepted = memory_take(lattice, a.items * sizeof(int), FOR_FIELDS);
-        run_items(lattice, &a);
+        run_items(lattice, &a, sizeof(int));
         int64_t end = known + (int64_t)grid->size * a.items;
         counts = checked_realloc(counts, end, sizeof *counts);
         lattice->backend.download(counts + a.first_stretch, a.accepted, a.items * sizeof(int));
@@ -75,7 +76,7 @@ void polar_noise(Sites field, const RandomStream *stream)
     PolarStart *found = find_starts(grid, counts, a.items, field.numbers);
     PolarStart *starts = memory_with(lattice, found, a.items * sizeof *found);
     a.starts = starts;
-    run_items(lattice, &a);
+    run_items(lattice, &a, sizeof(Number) * field.numbers * grid->local[3]);
     memory_release(lattice, starts);
     memory_release(lattice, powers);
     free(found);

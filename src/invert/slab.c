@@ -60,25 +60,28 @@ void slab_to_field(const Slab *slab, Sites field, int first_real)
     transfer(slab, field, first_real, false);
 }
 
-static void run_on_items(Lattice *lattice, KernelId kernel, const void *arguments, int members, int items, double bytes)
+static void run_on_items(Lattice *lattice, KernelId kernel, const void *arguments, int members, int items, double bytes,
+                         double flops)
 {
     Launch launch = launch_on_sites(lattice, kernel, arguments, first_members(members), 0, 0);
     launch.items = launch.last = roundup(items, MOST_LANES);
     launch.bytes = bytes * members * items;
+    launch.flops = flops * members * items;
     launch.team = NULL;
     launch_run(lattice, &launch);
 }
 
-void slab_run(const Slab *slab, KernelId kernel, const SmearArguments *arguments, int members, double bytes)
+void slab_run(const Slab *slab, KernelId kernel, const SmearArguments *arguments, int members, double bytes,
+              double flops)
 {
-    run_on_items(slab->lattice, kernel, arguments, members, slab->sites - 2 * slab->step[0], bytes);
+    run_on_items(slab->lattice, kernel, arguments, members, slab->sites - 2 * slab->step[0], bytes, flops);
 }
 
 static void copy_planes(Lattice *lattice, PlaneArguments a, Planes to, Planes from)
 {
     a.to = to;
     a.from = from;
-    run_on_items(lattice, KERNEL_slab_planes, &a, 2, a.sites, 16.0 * a.reals);
+    run_on_items(lattice, KERNEL_slab_planes, &a, 2, a.sites, 16.0 * a.reals, 0);
 }
 
 /* Plane 0 of `inside` goes to the rank ahead along mu, and plane 1 to the one behind. */

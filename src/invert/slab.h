@@ -33,7 +33,8 @@ void slab_to_field(const Slab *slab, Sites field, int first_real);
 /* Fills the margins, edges and corners included, from the other side of the box or from the ranks next door. */
 void slab_fill_margins(const Slab *slab);
 
-/* Runs a kernel of SmearArguments for each member. It moves so many bytes per site and member. */
-void slab_run(const Slab *slab, KernelId kernel, const SmearArguments *arguments, int members, double bytes);
+/* Runs a kernel of SmearArguments for each member. It moves and computes so much per site and member. */
+void slab_run(const Slab *slab, KernelId kernel, const SmearArguments *arguments, int members, double bytes,
+              double flops);
 
 #endif

@@ -6,6 +6,9 @@
 
 enum { LINK_REALS = 18, SPINOR_REALS = 24 };
 
+/* Of the four staples of a link, and of the six neighbours of a spinor. */
+enum { LINK_FLOPS = 8 * 198, SPINOR_FLOPS = 6 * 4 * 90 };
+
 /* Replaces the slab by the result of so many steps. If `links` is NULL, they are what is smeared. */
 static void take_steps(Slab *slab, const Slab *links, KernelId kernel, SmearArguments a, int steps)
 {
@@ -16,7 +19,8 @@ static void take_steps(Slab *slab, const Slab *links, KernelId kernel, SmearArgu
         a.out = next.array;
         a.in = slab->array;
         a.links = (links ? links : slab)->array;
-        slab_run(slab, kernel, &a, links ? 1 : 3, 8.0 * (links ? 2 * SPINOR_REALS + 3 * LINK_REALS : 2 * LINK_REALS));
+        slab_run(slab, kernel, &a, links ? 1 : 3, 8.0 * (links ? 2 * SPINOR_REALS + 3 * LINK_REALS : 2 * LINK_REALS),
+                 links ? SPINOR_FLOPS : LINK_FLOPS);
         next.array = slab->array;
         slab->array = a.out;
     }

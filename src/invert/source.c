@@ -11,7 +11,7 @@ static int64_t seed_offset(const Series *series, SolveLabel solve, int kind)
     return solve.sample + 970LL * kind + 5300LL * series->configuration;
 }
 
-static Slices make_point(Fermion source, int location, int component)
+Slices source_make_point(Fermion source, int location, int component)
 {
     Lattice *lattice = source.lattice;
     const Grid *grid = &lattice->grid;
@@ -29,6 +29,7 @@ static Slices make_point(Fermion source, int location, int component)
     fermion_zero(source);
     Launch launch = launch_on_sites(lattice, KERNEL_point_source, &a, is_here, 0, 0);
     launch.items = launch.last = PART_ALIGNMENT;
+    launch.bytes = sizeof(double);
     launch.team = NULL;
     launch_run(lattice, &launch);
     return (Slices){coordinate, 1};
@@ -104,6 +105,6 @@ Slices source_make(const Series *series, SolveLabel solve, Fermion source)
     case SOURCE_GEN_PION_TIME_SLICE:
         return make_sequential(series, solve, source);
     default:
-        return make_point(source, s->source.location, solve.index);
+        return source_make_point(source, s->source.location, solve.index);
     }
 }

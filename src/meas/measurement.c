@@ -87,6 +87,7 @@ SliceSums *slice_sums(Fermion psi, int direction)
         a.box.origin[direction] = first;
         Launch launch = launch_on_box(lattice, KERNEL_slice_correlators, &a, &a.box, 192.0 * count);
         launch.members = first_members(count);
+        launch.flops = 96.0 * count * launch.items;
         Sums sums;
         launch_for_local_sums(lattice, launch, 3, sums);
         for (int k = 0; k < 3 * count; k++)

@@ -29,10 +29,10 @@ double complex polyakov_loop(Gauge *gauge, int direction)
                        before,
                        memory_take(lattice, bytes, FOR_FIELDS)};
     a.box.extent[direction] = 1;
+    Launch launch = launch_on_box(lattice, KERNEL_wilson_lines, &a, &a.box, 144.0 * (grid->local[direction] + 1));
+    launch.flops = 198.0 * grid->local_volume;
     Sums sums;
-    launch_for_local_sums(lattice,
-                          launch_on_box(lattice, KERNEL_wilson_lines, &a, &a.box, 144.0 * (grid->local[direction] + 1)),
-                          2, sums);
+    launch_for_local_sums(lattice, launch, 2, sums);
     if (!is_last) {
         lattice->backend.download(message, a.after, bytes);
         MPI_Send(message, reals, MPI_DOUBLE, grid->neighbour[direction][0], 0, grid->comm);

@@ -1,0 +1,102 @@
+#include "benchmark/work.h"
+
+#include "base/log.h"
+#include "dirac/force.h"
+#include "invert/polar.h"
+#include "invert/smearing.h"
+#include "invert/source.h"
+#include "lattice/loops.h"
+#include "meas/flow.h"
+#include "meas/measurement.h"
+#include "meas/polyakov.h"
+#include "solver/bicgstab.h"
+#include "solver/multigrid/multigrid.h"
+
+#include <stdlib.h>
+
+void work_of_trajectory(const Dirac *d, Fermion source, RandomStream *stream)
+{
+    Gauge *gauge = d->gauge;
+    Force force = {.gauge = gauge, .target = algebra_create(gauge->lattice), .factor = 1e-3};
+    algebra_draw(force.target, stream);
+    algebra_norm(force.target);
+    algebra_maximum(force.target);
+    fermion_product(source, source);
+    force_add_pairs(&force, d, (double[]){1}, source, source);
+    force_finish(&force);
+    measure_loops(gauge, true);
+    loop_force(force.target, 1, 1e-3, gauge, (LoopWeights){1, 1, 0});
+    loop_force(force.target, 1, 1e-3, gauge, (LoopWeights){1, 1, 1});
+    Gauge *moved = gauge_create(gauge->lattice);
+    gauge_step(moved, gauge, 0.01, force.target);
+    gauge_distance(moved, gauge);
+    gauge_destroy(moved);
+    algebra_destroy(&force.target);
+}
+
+void work_of_observables(const Dirac *d, RandomStream *stream)
+{
+    Lattice *lattice = d->gauge->lattice;
+    Fermion psi = fermion_create(lattice, DOUBLE, 2, 1);
+    Sites sites = sites_of_whole_fermion(psi, 0);
+    source_make_point(psi, 0, 0);
+    polar_noise(sites, stream);
+    for (LinkSmearing type = LINKS_APE; type <= LINKS_STOUT; type++) {
+        Smearer smearer = {0};
+        SmearingSettings settings = {
+            .alpha = 1, .iterations = 1, .link_type = type, .link_weight = 0.1, .link_iterations = 1};
+        smear(&smearer, &settings, d, psi, (Slices){0, lattice->grid.global[0]});
+        smearer_clear(&smearer);
+    }
+    free(slice_sums(psi, 0));
+    double *array = host_array(lattice, sites.numbers);
+    sites_to_host(sites, 1, array);
+    memory_release(lattice, array);
+    fermion_destroy(&psi);
+    clover_observables(d->gauge);
+    polyakov_loop(d->gauge, 0);
+}
+
+static const Goal short_solve = {.precision = 1e-6, .relative = true, .max_iterations = 20};
+
+static void solve_by_bicgstab(const Dirac *d, Fermion sources)
+{
+    Fermion b = fermion_create(sources.lattice, DOUBLE, 2, sources.members), x = fermion_like(b);
+    for (int parity = 0; parity < 2; parity++)
+        fermion_copy(fermion_parity(b, parity), sources);
+    Outcome each[MAX_BATCH];
+    solve_whole_bicgstab(d, x, b, short_solve, each);
+    fermion_destroy(&x);
+    fermion_destroy(&b);
+}
+
+static void solve_by_multigrid(const Dirac *d, Fermion b)
+{
+    double targets[MAX_BATCH] = {0};
+    fermion_norms(b, targets);
+    for (int m = 0; m < b.members; m++)
+        targets[m] = goal_target(short_solve, targets[m]);
+    Fermion x = fermion_like(b);
+    fermion_zero(x);
+    Outcome each[MAX_BATCH];
+    multigrid_solve(d, x, b, targets, short_solve.max_iterations, each);
+    fermion_destroy(&x);
+}
+
+void work_of_solvers(Dirac d, Fermion sources, RandomStream *stream)
+{
+    Gauge *gauge = d.gauge;
+    gauge_set_random(gauge, stream);
+    d.kappa = 0.1; /* so heavy that a few iterations do */
+    solve_by_bicgstab(&d, sources);
+    if (!multigrid_fits(gauge, sources.members)) {
+        log_notice("multigrid is left out, since it does not fit the memory");
+        return;
+    }
+    solve_by_multigrid(&d, sources);
+    Algebra momenta = algebra_create(gauge->lattice);
+    algebra_draw(momenta, stream);
+    gauge_step(gauge, gauge, 0.01, momenta);
+    algebra_destroy(&momenta);
+    solve_by_multigrid(&d, sources);
+}

@@ -1,0 +1,19 @@
+/* Work that is done only for the kernels it launches. Together with CG it reaches all of them. The results mean
+ * nothing. All calls are collective, and take sources on the odd sites. */
+#ifndef TORSION_BENCHMARK_WORK_H
+#define TORSION_BENCHMARK_WORK_H
+
+#include "base/random.h"
+#include "dirac/dirac.h"
+
+/* Forces, actions and a step of the links. */
+void work_of_trajectory(const Dirac *d, Fermion source, RandomStream *stream);
+
+/* Sources, their smearing, the measurements, and the way of a field to the host. */
+void work_of_observables(const Dirac *d, RandomStream *stream);
+
+/* Short solves by BiCGstab and multigrid, with a set-up and an update. These steer by their numbers, so launches must
+ * not be repeated. The links become random ones. */
+void work_of_solvers(Dirac d, Fermion sources, RandomStream *stream);
+
+#endif

@@ -1,0 +1,35 @@
+"""The table of torsion-benchmark. That its kernels declare their bytes is tested in test_declared_bytes.c."""
+
+import re
+
+from harness import SOURCE, ProgramTest
+
+ROW = re.compile(r"(?m)^# ([a-z_]+) .* \d+(?: +[\d.]+){5}%$")
+
+
+def all_kernels() -> set[str]:
+    lists = "".join(path.read_text() for path in (SOURCE / "src" / "kernels").glob("*list.h"))
+    return set(re.findall(r"\bX\((\w+)\)", lists))
+
+
+class OnCpu(ProgramTest):
+    foreign = frozenset({"tile_product"})  # for tensor cores
+
+    def kernels_shown(self, *options: str) -> set[str]:
+        log = self.run_program("benchmark", "--extents=8x4x4x4", *options).stdout
+        self.assertNotRegex(log, r"\b(nan|inf)\b|Notice|stagnated")
+        return set(ROW.findall(log))
+
+    def test_every_kernel_has_a_row(self):
+        shown = self.kernels_shown("--repeats=2") | self.kernels_shown("--partition=xyzt", "--batch=2")
+        self.assertEqual(all_kernels() - self.foreign, shown - self.foreign)
+
+    def test_the_solver_alone(self):
+        shown = self.kernels_shown("--solver", "--flavours=1", "--bits=16", "--batch=3")
+        self.assertLessEqual({"hop_single", "cg_direction"}, shown)
+        self.assertFalse({"hop_doublet", "mix", "slab_ape", "plaquette_force"} & shown)
+
+
+class OnGpu(OnCpu):
+    backend = "cuda"
+    foreign = frozenset({"block_product", "face_merge"})  # in place of tensor cores; for the lanes of SIMD vectors
