@@ -61,3 +61,17 @@ class Bench(ProgramTest):
             self.assertRegex(report, rf"keys {keys}: set-up and solves +[\d.]+ +1.0 +33.5 +31.7 +[\d.]+  ok")
             self.assertEqual("Pipeline" in self.read(f"logs/invert-gpu-32-mg.{keys}.invert.log"), has_block)
         self.assertRegex(self.call(1, *command, "hmc-gpu-24-mg"), r"mean of \d+ updates +[\d.]+ .* FAILED")
+
+    def test_an_untuned_case_shows_where_its_time_goes(self):
+        command = [SOURCE / "bench" / "run", build_dir(), "untuned-propagators", "--scratch=.", "--args=--backend=cpu"]
+        report = self.call(0, *command)
+        self.assertRegex(report, r"untuned-propagators +12x6x10x6 CPU whole run +[\d.]+ .* ok")
+        self.assertRegex(report, r"[1-9]\d*% of the time in kernels, at \d+% of the copy bandwidth")
+        self.assertRegex(report, r"kernels: .*(hop_doublet|slab_gaussian) [\d.]+ s at \d+%")
+        self.assertRegex(report, r"timers: .*(solve|smear_source) [\d.]+ s")
+
+    def test_the_untuned_inputs_are_valid(self):
+        programs = {"propagators": "invert", "observables": "offline_measurement"}
+        for path in (SOURCE / "bench" / "inputs" / "untuned").iterdir():
+            done = self.run_program(programs.get(path.stem, "hmc_tm"), "--check", "-f", str(path))
+            self.assertEqual(done.stderr, "", path)
