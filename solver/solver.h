@@ -68,5 +68,7 @@ Outcome solve_shifted(const Dirac *d, Fermion x, Fermion b, const double *shifts
 Outcome solve_whole(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
 /* Q Q^dag x = b for one member, with Q or Qhat as the fields are, by solves for one factor at a time. */
 Outcome solve_by_factors(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal);
+/* The same for a batch, with the same active members in x and b. `each` receives the outcome of each. */
+void solve_batch_by_factors(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
 
 #endif

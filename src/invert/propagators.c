@@ -63,33 +63,11 @@ static void change_flavour_basis(Fermion doublet)
     }
 }
 
-/* (Q^2 + m^2) x = gamma5 b is M(m) y = b and M(-m) x = gamma5 y. These are solved as batches, which profit from
- * even-odd preconditioning as a multi-shift solve cannot. Then the true residual of each member is checked, and
- * improved if need be. */
+/* (Q^2 + m^2) x = gamma5 b. Its factors profit from even-odd preconditioning, as a multi-shift solve cannot. */
 static void solve_squared(Batch *batch, Goal goal)
 {
-    double norms[MAX_BATCH];
-    fermion_norms(batch->b, norms);
-    Goal step = {.precision = INFINITY, .max_iterations = goal.max_iterations};
-    for (int m = 0; m < batch->count; m++)
-        if (norms[m] > 0)
-            step.precision = fmin(step.precision, goal_target(goal, norms[m]) / 4);
-    Dirac adjoint = dirac_adjoint(batch->d);
-    Fermion y = fermion_like(batch->x);
-    Outcome first[MAX_BATCH], second[MAX_BATCH];
-    solve_whole(&batch->d, y, batch->b, step, first);
-    COMBINE(y, {y, 1, .gamma5 = true});
-    step.precision /= 9; /* Q enlarges this residual */
-    solve_whole(&adjoint, batch->x, y, step, second);
-    fermion_destroy(&y);
     COMBINE(batch->b, {batch->b, 1, .gamma5 = true});
-    for (int m = 0; m < batch->count; m++) {
-        Outcome *outcome = &batch->outcome[m];
-        *outcome = first[m].converged ? outcome_after(first[m], second[m]) : first[m];
-        if (outcome->converged)
-            *outcome = outcome_after(*outcome, solve_by_factors(&batch->d, fermion_member(batch->x, m),
-                                                                fermion_member(batch->b, m), true, goal));
-    }
+    solve_batch_by_factors(&batch->d, batch->x, batch->b, goal, batch->outcome);
 }
 
 static void solve(Batch *batch)
