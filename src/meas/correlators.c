@@ -84,7 +84,7 @@ void measure_correlators(const Measurement *m)
     const Run *run = m->run;
     Dirac d = operator_dirac(run, &run->settings.operators[0]);
     int count = m->settings->all_time_slices ? run->settings.extents[TIME] : m->settings->samples;
-    int batch = batch_that_fits(&d, count);
+    int batch = batch_that_fits(&d, run->settings.operators[0].solver.choice, count);
     Fermion sources = fermion_create(run->lattice, DOUBLE, 2, batch), psi = fermion_like(sources);
     for (int left = count; left > 0; left -= batch) {
         Members active = first_members(left < batch ? left : batch);

@@ -51,7 +51,7 @@ Goal operator_goal(const Run *run, const OperatorSettings *op)
                   .record = run->methods ? &run->methods[op - run->settings.operators] : NULL};
 }
 
-int batch_that_fits(const Dirac *d, int count)
+int batch_that_fits(const Dirac *d, SolverChoice solver, int count)
 {
     const Lattice *lattice = d->gauge->lattice;
     Footprint f = footprint_of(lattice);
@@ -60,7 +60,8 @@ int batch_that_fits(const Dirac *d, int count)
                            .csw = d->csw,
                            .mu = d->twist,
                            .mubar = d->twist,
-                           .epsbar = d->mixing};
+                           .epsbar = d->mixing,
+                           .solver.choice = solver};
     double room = USABLE_SHARE * room_available(lattice).fields - memory_of_operators(&f, &op, 1);
     return even_batch(count, fmin(LARGEST_USEFUL_BATCH, room / memory_of_member(&f, &op).fields));
 }

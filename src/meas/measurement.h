@@ -30,8 +30,8 @@ Dirac operator_dirac(const Run *run, const OperatorSettings *op);
 Goal operator_goal(const Run *run, const OperatorSettings *op);
 
 /* How many of `count` sources to give to solve_whole() at a time: batches of about equal size that fit the memory of
- * every rank, sources and solutions included. At least 1. */
-int batch_that_fits(const Dirac *d, int count);
+ * every rank, sources, solutions and the levels of multigrid included. At least 1. */
+int batch_that_fits(const Dirac *d, SolverChoice solver, int count);
 
 /* Z4 noise on one slice, and zero elsewhere, for one flavour on the whole lattice. */
 void slice_noise(Fermion source, int direction, int coordinate, int64_t seed);

@@ -98,31 +98,41 @@ static size_t pretended_room(void)
 }
 
 /* With room for so many double-precision fields of one parity on the last rank, and plenty on the others. */
-static int batch_with_room(const Dirac *d, int count, size_t fields)
+static int batch_with_room(const Dirac *d, SolverChoice solver, int count, size_t fields)
 {
     Lattice *lattice = d->gauge->lattice;
     room = field_bytes(lattice, spinor_shape(DOUBLE), lattice->layout.stride) *
            (lattice->grid.rank == lattice->grid.size - 1 ? fields : 10000);
     lattice->backend.available = pretended_room;
-    return batch_that_fits(d, count);
+    return batch_that_fits(d, solver, count);
+}
+
+static void check_batches(Lattice *lattice, SolverChoice solver)
+{
+    Dirac d = {warm_links(lattice, 3, 0.2), 1, .kappa = 0.12, .csw = 1, .twist = 0.1};
+    assert_int_equal(batch_with_room(&d, solver, 12, 10000), 12);
+    assert_int_equal(batch_with_room(&d, solver, 14, 10000), 7);
+    assert_int_equal(batch_with_room(&d, solver, 12, 0), 1);
+
+    int batch = 1;
+    for (size_t fields = 1; batch < 4; fields++) /* the least room that is thought to do for four */
+        batch = batch_with_room(&d, solver, 12, fields);
+    assert_true(batch > 1 && batch < 12);
+    size_t before = lattice->most_bytes_in_use = lattice->bytes_in_use;
+    Fermion b = random_whole_fermion(lattice, 1, batch, 4);
+    Goal goal = {1e-20, true, .max_iterations = 500, .method = method_of(solver)};
+    assert_true(solve_whole(&d, fermion_like(b), b, goal, NULL).converged);
+    assert_true(lattice->most_bytes_in_use - before <= room);
 }
 
 static void batches_shrink_with_the_memory(void **state)
 {
-    Dirac d = {warm_links(*state, 3, 0.2), 1, .kappa = 0.12, .csw = 1, .twist = 0.1};
-    assert_int_equal(batch_with_room(&d, 12, 10000), 12);
-    assert_int_equal(batch_with_room(&d, 14, 10000), 7);
-    assert_int_equal(batch_with_room(&d, 12, 0), 1);
+    check_batches(*state, SOLVER_CG);
+}
 
-    Lattice *lattice = *state;
-    int batch = 1;
-    for (size_t fields = 1; batch < 4; fields++) /* the least room that is thought to do for four */
-        batch = batch_with_room(&d, 12, fields);
-    assert_true(batch > 1 && batch < 12);
-    size_t before = lattice->most_bytes_in_use = lattice->bytes_in_use;
-    Fermion b = random_whole_fermion(lattice, 1, batch, 4);
-    assert_true(solve_whole(&d, fermion_like(b), b, (Goal){1e-20, true, .max_iterations = 500}, NULL).converged);
-    assert_true(lattice->most_bytes_in_use - before <= room);
+static void batches_leave_room_for_multigrid(void **state)
+{
+    check_batches(*state, SOLVER_MULTIGRID);
 }
 
 int main(void)
@@ -130,7 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(observables_are_gauge_invariant), cmocka_unit_test(flow_is_of_third_order),
         cmocka_unit_test(constant_field_strength),         cmocka_unit_test(polyakov_loop_of_constant_links),
-        cmocka_unit_test(batches_shrink_with_the_memory),
+        cmocka_unit_test(batches_shrink_with_the_memory),  cmocka_unit_test(batches_leave_room_for_multigrid),
     };
     return run_lattice_tests(tests, COUNT_OF(tests), (int[]){8, 4, 6, 4});
 }
