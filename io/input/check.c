@@ -126,6 +126,18 @@ void resolve_solver(Reader *reader, SolverSettings *solver)
                word_text(given->key->domain->words, solver->choice), given->word->text, solver->max_iterations);
 }
 
+/* Commas part the items of a list, so 0,02 is read as 0 and 2. */
+static void doubt_decimal_commas(const Reader *reader, const MassList *masses)
+{
+    for (int i = 1; i < masses->count; i++)
+        if (masses->values[i - 1] == 0 && masses->values[i] >= 1) {
+            reader_warning(reader, reader_line(reader, masses, 0),
+                           "ExtraMasses has 0 and then %g: if that is one number, write a decimal point",
+                           masses->values[i]);
+            return;
+        }
+}
+
 static void check_operator(Reader *reader, OperatorSettings *op)
 {
     bool invert = reader->draft.settings.program == PROGRAM_INVERT;
@@ -142,6 +154,7 @@ static void check_operator(Reader *reader, OperatorSettings *op)
         memset(&op->extra_masses, 0, sizeof op->extra_masses);
         return;
     }
+    doubt_decimal_commas(reader, &op->extra_masses);
     int line = reader_line(reader, &op->solver.choice, op->line);
     if (op->clover || op->doublet)
         reader_error(reader, line, "Solver = cgmms serves WILSON and TMWILSON, not %s", operator_type_name(op->type));

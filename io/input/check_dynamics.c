@@ -18,7 +18,8 @@ static void check_gauge(Reader *reader, MonomialSettings *gauge)
                        "RectangleCoefficient has no effect without UseRectangleStaples = yes");
         gauge->c1 = 0;
     }
-    if (!reader->in_force && !reader_given(reader, &gauge->beta))
+    /* An error may be the reason that it was not understood. */
+    if (!reader->in_force && reader->error_count == 0 && !reader_given(reader, &gauge->beta))
         reader_warning(reader, gauge->line, "Beta is missing, and taken to be %g", gauge->beta);
 }
 

@@ -91,8 +91,8 @@ static void assign(Parser *parser, const Key *key, int level, const char *text)
     memcpy(&value, member, key->size);
 
     if (!value_parse(key->domain, text, &value, key->size)) {
-        reader_error(reader, parser->line, "%s = %.60s: the value must be %s", name.text, text,
-                     domain_describe(key->domain).text);
+        reader_error(reader, parser->line, "%s = %.60s: the value must be %s%s", name.text, text,
+                     domain_describe(key->domain).text, value_advice(key->domain, text));
         excuse(parser, key, level);
     } else if (!key_has_effect(key, parser->scope.type)) {
         if (!is_default(key, &value))

@@ -160,6 +160,18 @@ bool value_parse(const Domain *domain, const char *text, Value *value, size_t si
     return false;
 }
 
+const char *value_advice(const Domain *domain, const char *text)
+{
+    if (domain->kind != VALUE_REAL)
+        return "";
+    if (strstr(text, "\u2212") || strstr(text, "\u2013"))
+        return "; its dash is a typographic one, so type -";
+    const char *after = text + strspn(text, DIGITS "+-.");
+    if (after == text)
+        return "";
+    return *after == ',' ? "; write a decimal point" : strspn(after, "dD") == 1 ? "; write the exponent with e" : "";
+}
+
 static bool within(const Domain *domain, double number)
 {
     return domain->min <= number && number <= domain->max;

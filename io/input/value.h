@@ -74,6 +74,9 @@ const char *word_text(const Word *words, int value);
 bool value_parse(const Domain *domain, const char *text, Value *value, size_t size);
 bool value_in_bounds(const Domain *domain, const Value *value);
 
+/* For a text that value_parse() refuses: how to mend it, to be appended to the message, or "". */
+const char *value_advice(const Domain *domain, const char *text);
+
 /* Prints what value_parse() reads back to the same bits. */
 void value_print(FILE *out, const Domain *domain, const Value *value, size_t size);
 

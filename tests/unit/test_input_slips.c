@@ -59,6 +59,9 @@ static const Slip errors[] = {
     {"", "L = 4", "L = 5", "L = 5: an extent must be even"},
     {"", "L = 4", "L = 4\nNrZProcs = 4", "NrZProcs = 4 does not cut 4 into equal parts"},
     {"", "NSave = 2", "NSave = 1e2", "NSave = 1e2: the value must be a whole number"},
+    {"GAUGE", "Beta = 1.8", "Beta = 1,8", "0 or more; write a decimal point"},
+    {"GAUGE", "Beta = 1.8", "Beta = 1.8d0", "write the exponent with e"},
+    {"", "ThetaT = 1", "ThetaT = \u22121", "its dash is a typographic one"},
     {"", "Seed = 1018", "Seed = -3", "Seed = -3"},
     {"", "Seed = 1018", "Seed = 4294967297", "Seed = 4294967297"},
     {"", "Seed = 1018", "Beta = 2", "Beta stands outside any block; it belongs after BeginMonomial"},
@@ -131,6 +134,7 @@ static void errors_come_together_with_their_lines(void **state)
                         "in:7: Indices is out of range: it must be a, a-b or -b, with 0 <= a <= b <= 11\n"
                         "in:4: csw is missing from this CLOVER block\n"
                         "in:1: T = 7: an extent must be even, from 2 to 4096");
+    assert_string_equal(read_with(&(Slip){"GAUGE", "Beta = 1.8", "Beta = 1,8", ""}, "")->log, "");
 }
 
 static void assert_action(const Slip *edit)
@@ -174,6 +178,15 @@ static void a_program_checks_only_what_it_uses(void **state)
     assert_contains(read_text(PROGRAM_MEASURE, "BeginMeasurement PIONNORM")->error, "needs the global kappa");
 }
 
+static void decimal_commas_in_a_list_of_masses_are_doubted(void **state)
+{
+    (void)state;
+    const char *text = "BeginOperator TMWILSON; kappa = .1; Solver = cgmms; ExtraMasses = 0,02 0,03; EndOperator";
+    assert_contains(read_good(PROGRAM_INVERT, text)->log, "ExtraMasses has 0 and then 2");
+    text = "BeginOperator TMWILSON; kappa = .1; Solver = cgmms; ExtraMasses = 0,0.03,1; EndOperator";
+    assert_string_equal(read_good(PROGRAM_INVERT, text)->log, "");
+}
+
 static char *repeated(const char *line, int count)
 {
     size_t length = strlen(line);
@@ -213,6 +226,7 @@ int main(void)
         cmocka_unit_test(errors_come_together_with_their_lines),
         cmocka_unit_test(legitimate_actions_are_described),
         cmocka_unit_test(a_program_checks_only_what_it_uses),
+        cmocka_unit_test(decimal_commas_in_a_list_of_masses_are_doubted),
         cmocka_unit_test(limits_are_stated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
