@@ -155,6 +155,7 @@ Backend cuda_backend(MPI_Comm comm, MPI_Comm node)
                        .fastest = HALF,
                        .asynchronous = true,
                        .tensor_cores = compiled_architecture() >= 80,
+                       .spares_bytes = true,
                        .pools_fields = true,
                        .allocate = allocate,
                        .release = release,
@@ -167,7 +168,11 @@ Backend cuda_backend(MPI_Comm comm, MPI_Comm node)
                        .mark = mark,
                        .wait_for_mark = wait_for_mark,
                        .wait = wait_for_all,
-                       .stop = stop};
+                       .stop = stop,
+                       .begin_graph = launcher_begin_graph,
+                       .end_graph = launcher_end_graph,
+                       .run_graph = launcher_run_graph,
+                       .destroy_graph = launcher_destroy_graph};
     snprintf(backend.description, sizeof backend.description, "cuda (%.100s)", properties.name);
     return backend;
 }

@@ -17,6 +17,12 @@ void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceP
 void launcher_launch(const Backend *backend, const Launch *launch);
 void launcher_stop(void);
 
+/* See Backend. */
+bool launcher_begin_graph(void);
+Graph *launcher_end_graph(void);
+bool launcher_run_graph(Graph *graph);
+void launcher_destroy_graph(Graph *graph);
+
 /* To be run as slots x sums blocks of WARP^2 threads, with a Sweep and the place of the sums. */
 const void *warp_sums_kernel(bool maximum);
 

@@ -30,6 +30,7 @@ Krylov krylov_create(const Dirac *d, Precision precision, int members, const dou
 
 void krylov_destroy(Krylov *k)
 {
+    replay_clear(k->r.lattice, &k->replay);
     memory_release(k->r.lattice, k->sums);
     fermion_destroy(&k->plain);
     fermion_destroy(&k->even);
@@ -137,11 +138,27 @@ static void iterate(Krylov *k, Members active, int n)
     k->restarted = 0;
 }
 
+typedef struct {
+    Krylov *krylov;
+    Members active;
+    int iterations;
+} Iterations;
+
+static void launch_iterations(void *argument)
+{
+    const Iterations *run = argument;
+    for (int n = 0; n < run->iterations; n++)
+        iterate(run->krylov, run->active, n);
+}
+
 void krylov_run(Krylov *k, Members active, int iterations, KrylovSteps steps)
 {
     REQUIRE(iterations >= 1 && iterations <= MAX_DIRECTIONS);
-    for (int n = 0; n < iterations; n++)
-        iterate(k, active, n);
+    Iterations run = {k, active, iterations};
+    if (iterations == k->length && k->previous == iterations - 1 && !k->restarted)
+        replay_run(k->r.lattice, &k->replay, (long[]){active, k->d.gauge->drops}, launch_iterations, &run);
+    else
+        launch_iterations(&run);
     double sums[MAX_DIRECTIONS][SUMS_PER_ITERATION];
     k->r.lattice->backend.download(sums, k->sums, iterations * sizeof sums[0]);
     for (int n = 0; n < iterations; n++)

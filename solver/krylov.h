@@ -11,6 +11,7 @@
 #define TORSION_SOLVER_KRYLOV_H
 
 #include "dirac/dirac.h"
+#include "lattice/replay.h"
 
 typedef struct {
     double alpha, beta; /* beta is for the next iteration */
@@ -32,6 +33,7 @@ typedef struct {
     int length;   /* of the ring */
     int previous; /* the last iteration of the last run, */
     double *sums;
+    Replay replay; /* of whole rounds of the ring */
 } Krylov;
 
 /* How many vectors to keep for the solutions x: fewer where they would take much memory. */

@@ -31,6 +31,8 @@ HopArguments hop_arguments(const Dirac *d, const Hop *hop)
                       .r = hop->r.vectors,
                       .p = hop->p.vectors,
                       .links = dirac_links(d, precision),
+                      .two_rows = precision != DOUBLE ||
+                                  (hop->out.lattice->backend.spares_bytes && gauge_is_special_unitary(d->gauge)),
                       .scalar_inverse = 1 / (1 + mass_squared(d)),
                       .kappa = hop->without_hopping ? 0 : d->kappa,
                       .twist = d->twist + (hop->parity == ODD ? d->rho : 0),
@@ -45,6 +47,7 @@ HopArguments hop_arguments(const Dirac *d, const Hop *hop)
         a.clover = inverse.g;
         a.inverse_square = inverse.h;
         a.square_factor = inverse.square_factor;
+        a.fourth_factor = inverse.fourth_factor;
     } else if (d->csw != 0 && a.x.data && hop->out.active & ~hop->preconditioned) {
         a.clover = clover_term(d, precision);
     }
@@ -57,7 +60,7 @@ HopArguments hop_arguments(const Dirac *d, const Hop *hop)
 static Launch hop_launch(const HopArguments *a, Fermion out)
 {
     Precision precision = out.vectors.precision;
-    double shared = 2.0 * site_bytes(links_shape(precision));
+    double shared = 2.0 * site_bytes(a->two_rows ? two_rows_shape(precision) : links_shape(precision));
     if (a->clover)
         shared += a->mode == HOP_INVERSE ? site_bytes(inverse_shape(precision)) * (a->inverse_square ? 2 : 1)
                                          : site_bytes(clover_shape(precision));

@@ -126,13 +126,17 @@ static DerivedData build_inverse(Gauge *gauge, const Recipe *recipe)
 
 CloverInverse clover_inverse(const Dirac *d, Precision precision)
 {
-    /* H = G^2 (1 - N^2 / (1 + T)^2), and T is left out of the last factor where that does no harm. */
+    /* H = G^2 (1 - N^2 / (1 + T)^2), and T is left out of the last factor where that does no harm. Where it does a
+     * little, G^2 can stand for 1 / (1 + T)^2. That takes two more products, which hide behind the loads only in
+     * SINGLE. */
     const double tolerance[PRECISIONS] = {[SINGLE] = 1e-7, [HALF] = 5e-5};
     double square = mass_squared(d), error = (fabs(d->twist) + fabs(d->mixing)) * fabs(square);
     bool needs_h = precision != DOUBLE && error > tolerance[precision];
+    bool by_series = needs_h && precision == SINGLE && d->gauge->lattice->backend.spares_bytes &&
+                     10 * error * fabs(square) < tolerance[precision];
     DerivedData data =
-        gauge_derived(d->gauge, &(Recipe){build_inverse, precision, {clover_factor(d), square, needs_h}});
-    return (CloverInverse){data.field[0], data.field[1], 1 + square};
+        gauge_derived(d->gauge, &(Recipe){build_inverse, precision, {clover_factor(d), square, needs_h && !by_series}});
+    return (CloverInverse){data.field[0], data.field[1], by_series ? 1 : 1 + square, by_series ? square : 0};
 }
 
 /* Parameter: the clover factor. */

@@ -14,8 +14,8 @@ const void *clover_term(const Dirac *d, Precision precision);
 
 /* A^-1 = G - H N on the even sites, where N = A - 1 - T. */
 typedef struct {
-    const void *g, *h; /* h is NULL if H = square_factor G^2 within the precision */
-    double square_factor;
+    const void *g, *h; /* h is NULL if H = square_factor G^2 + fourth_factor G^4 within the precision */
+    double square_factor, fourth_factor;
 } CloverInverse;
 
 CloverInverse clover_inverse(const Dirac *d, Precision precision);

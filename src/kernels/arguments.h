@@ -118,13 +118,14 @@ typedef struct {
     Vectors out, in, x, r, p;
     Faces faces;
     const void *links;
-    Number phase[4]; /* the boundary phases; their cubes if links have two rows */
+    bool two_rows;   /* whether that is all that is read of them; it always is below double precision */
+    Number phase[4]; /* the boundary phases; their cubes below double precision */
     /* T for the diagonal. For the inverse G = (1 + T) H, where H = ((1 + T)^2 + twist^2 - mixing^2)^-1. NULL if T = 0
      */
     const void *clover;
-    const void *inverse_square; /* H; or NULL, and then H is taken as square_factor G^2 */
-    double square_factor;
-    double scalar_inverse; /* G and H at T = 0 */
+    const void *inverse_square;          /* H; or NULL, and then H is taken as square_factor G^2 + fourth_factor G^4 */
+    double square_factor, fourth_factor; /* in SINGLE either the first is 1 or the second 0; in HALF it is 0 */
+    double scalar_inverse;               /* G and H at T = 0 */
     const void *preconditioner;
     Members preconditioned;
     double kappa, twist, mixing;

@@ -11,8 +11,10 @@
 SITE void load_phased_link(Complex *u, const HopArguments *a, int mu, int site)
 {
     int stored = links_shape(STORAGE).grain, unphased = STORAGE == DOUBLE ? 0 : 6;
-    stream(u, a->links, links_shape(STORAGE), stored * mu, stored, site);
-    if (STORAGE != DOUBLE)
+    stream(u, a->links, links_shape(STORAGE), stored * mu, 6, site);
+    if (STORAGE == DOUBLE && !a->two_rows)
+        stream(u + 6, a->links, links_shape(STORAGE), stored * mu + 6, 3, site);
+    else
         complete_rows(u + 6, u, u + 3);
     UNROLL
     for (int k = unphased; k < 9; k++)

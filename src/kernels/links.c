@@ -79,6 +79,19 @@ SITE void links_distance(const LinksArguments *a, Thread at, real *sum)
 }
 EXPORT_KERNEL(links_distance, LinksArguments, 1, ADD_UP, 512);
 
+/* Maximum: the squared distance of the third row from what the other two make it. */
+SITE void links_defect(const LinksArguments *a, Thread at, real *sum)
+{
+    Complex u[9], row[3];
+    load(u, a->links, links_shape(DOUBLE), 9 * whole_index(at), 9, whole_site(at));
+    complete_rows(row, u, u + 3);
+    UNROLL
+    for (int k = 0; k < 3; k++)
+        row[k] = subtract(row[k], u[6 + k]);
+    sum[0] = real_product(row, row, 3);
+}
+EXPORT_KERNEL(links_defect, LinksArguments, 1, TAKE_MAXIMUM, 512);
+
 /* out = two rows of phase * links, in a lower precision */
 SITE void links_narrow(const LinksArguments *a, Thread at, real *sum)
 {

@@ -48,6 +48,7 @@
     X(wilson_loops)                                                                                                    \
     X(plaquette_force)                                                                                                 \
     X(rectangle_force)                                                                                                 \
+    X(links_defect)                                                                                                    \
     X(field_strength)                                                                                                  \
     X(clover_build)                                                                                                    \
     X(clover_invert)                                                                                                   \

@@ -13,6 +13,8 @@ typedef enum {
     MEMORY_KINDS
 } MemoryKind;
 
+typedef struct Graph Graph;
+
 typedef struct Backend {
     char description[160];
     int block;         /* sites in a block of a field */
@@ -20,6 +22,7 @@ typedef struct Backend {
     Precision fastest; /* for the inner iterations of solvers */
     bool asynchronous; /* if not, work is done when the call returns */
     bool tensor_cores; /* whether tile_product is to be used in place of block_product */
+    bool spares_bytes; /* whether the stencil is to compute what it could read */
     bool pools_fields; /* whether allocate() is cheap FOR_FIELDS */
 
     void *(*allocate)(size_t bytes, MemoryKind kind); /* NULL if there is no room */
@@ -34,6 +37,13 @@ typedef struct Backend {
     void (*wait_for_mark)(void); /* and waits for that */
     void (*wait)(void);          /* waits for all */
     void (*stop)(void);
+
+    /* NULL if it has no graphs. Launches between the first two calls are not made but noted, and nothing else may be
+     * asked for. They must be those that were made last. */
+    bool (*begin_graph)(void); /* false if it is too early */
+    Graph *(*end_graph)(void);
+    bool (*run_graph)(Graph *graph); /* false if it is out of date */
+    void (*destroy_graph)(Graph *graph);
     const void *kernels;
 } Backend;
 

@@ -23,6 +23,7 @@ static void drop_from(Gauge *gauge, Derived **link)
         memory_release(gauge->lattice, dropped->data.field[0]);
         memory_release(gauge->lattice, dropped->data.field[1]);
         free(dropped);
+        gauge->drops++;
     }
 }
 
@@ -200,15 +201,31 @@ double algebra_norm(Algebra algebra)
                             launch_on_links(algebra.lattice, KERNEL_algebra_norm, &a, ALGEBRA_BYTES, 16));
 }
 
-double algebra_maximum(Algebra algebra)
+static double largest_on_links(Lattice *lattice, KernelId kernel, const LinksArguments *a, double bytes, double flops)
 {
-    LinksArguments a = {.other = algebra.data};
     Sums maxima;
-    launch_for_local_sums(algebra.lattice,
-                          launch_on_links(algebra.lattice, KERNEL_algebra_maximum, &a, ALGEBRA_BYTES, 16), 1, maxima);
+    launch_for_local_sums(lattice, launch_on_links(lattice, kernel, a, bytes, flops), 1, maxima);
     double largest = 0;
     for (int m = 0; m < MAX_BATCH; m++)
         largest = fmax(largest, maxima[0][m]);
-    grid_max(&algebra.lattice->grid, &largest, 1);
+    grid_max(&lattice->grid, &largest, 1);
     return largest;
+}
+
+double algebra_maximum(Algebra algebra)
+{
+    return largest_on_links(algebra.lattice, KERNEL_algebra_maximum, &(LinksArguments){.other = algebra.data},
+                            ALGEBRA_BYTES, 16);
+}
+
+static DerivedData find_defect(Gauge *gauge, const Recipe *recipe)
+{
+    (void)recipe;
+    LinksArguments a = {.links = gauge->links};
+    return (DerivedData){.value = sqrt(largest_on_links(gauge->lattice, KERNEL_links_defect, &a, LINK_BYTES, 60))};
+}
+
+bool gauge_is_special_unitary(Gauge *gauge)
+{
+    return gauge_derived(gauge, &(Recipe){.build = find_defect}).value < 2e-15;
 }

@@ -13,6 +13,8 @@ typedef struct Gauge {
     long changes; /* how often the links have changed, */
     long fields;  /* and how often to ones that have nothing to do with those before */
 
+    long drops; /* of derived fields */
+
     /* What a solver keeps while the links change. It is given to `detach` when the links are destroyed. */
     void *attached;
     void (*detach)(void *attached);
@@ -43,6 +45,9 @@ void gauge_project(Gauge *gauge);
 
 /* The sum over links of the Frobenius norm of the difference. */
 double gauge_distance(const Gauge *a, const Gauge *b);
+
+/* Whether the third row of each link follows from the other two, to the rounding of doubles. */
+bool gauge_is_special_unitary(Gauge *gauge);
 
 /* For kernels that read the links, those of the ghost sites too. */
 const void *gauge_links(Gauge *gauge);

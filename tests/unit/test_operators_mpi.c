@@ -153,6 +153,47 @@ static void low_precisions_agree_with_double(void **state)
     }
 }
 
+/* The masses go from where H is G^2 to where it has to be read, through those at which it is a series. */
+static void what_the_stencil_computes_is_what_it_could_read(void **state)
+{
+    Lattice *lattice = *state;
+    Gauge *gauge = hot_links(lattice, 4);
+    for (int number = 0; number < 16; number++) {
+        Case c = case_of(FORMS * (number % 2 ? CLOVER_DOUBLET : TWISTED_CLOVER) + SCHUR, gauge, 1);
+        c.d.twist *= pow(0.66, number >> 1);
+        c.d.mixing *= pow(0.66, number >> 1);
+        Fermion in = fermion_create(lattice, SINGLE, c.in.flavours, 1), out = fermion_like(in);
+        fermion_copy(in, c.in);
+        lattice->backend.spares_bytes = false;
+        dirac_apply(&c.d, c.out, c.in);
+        lattice->backend.spares_bytes = true;
+        dirac_apply(&c.d, c.other, c.in);
+        dirac_apply(&c.d, out, in);
+        assert_at_most(fermion_deviation(c.other, c.out), rounding);
+        assert_at_most(fermion_deviation(out, c.out), 4 * 0x1p-23);
+    }
+}
+
+/* Such are the links of a file in single precision. */
+static void links_that_are_not_unitary_are_read_whole(void **state)
+{
+    Lattice *lattice = *state;
+    Gauge *gauge = hot_links(lattice, 4);
+    gauge_project(gauge);
+    assert_true(gauge_is_special_unitary(gauge));
+    double *links = host_array(lattice, 36);
+    gauge_to_host(gauge, links);
+    links[17] += lattice->grid.rank == lattice->grid.size - 1 ? 1e-13 : 0;
+    gauge_from_host(gauge, links);
+    assert_false(gauge_is_special_unitary(gauge));
+    Case c = case_of(FORMS * TWISTED_CLOVER + WHOLE, gauge, 1);
+    for (int spares = 0; spares < 2; spares++) {
+        lattice->backend.spares_bytes = spares;
+        dirac_apply(&c.d, spares ? c.other : c.out, c.in);
+    }
+    assert_close(fermion_deviation(c.other, c.out), 0, 0);
+}
+
 static void check_batch(Case c, Members active, Members flipped)
 {
     Dirac batch = c.d, adjoint = dirac_adjoint(c.d);
@@ -211,6 +252,8 @@ int main(void)
                                        cmocka_unit_test(plane_waves),
                                        cmocka_unit_test(schur_complement_is_that_of_the_whole_operator),
                                        cmocka_unit_test(low_precisions_agree_with_double),
+                                       cmocka_unit_test(what_the_stencil_computes_is_what_it_could_read),
+                                       cmocka_unit_test(links_that_are_not_unitary_are_read_whole),
                                        cmocka_unit_test(batches_flip_some_members_and_leave_the_inactive),
                                        cmocka_unit_test(operators_follow_the_links),
                                        cmocka_unit_test(unusual_extents)};

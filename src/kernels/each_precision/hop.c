@@ -35,6 +35,18 @@ SITE scalar signed_twist(const HopArguments *a, Thread at, int chirality, int fl
     return chirality == flavour ? twist : -twist;
 }
 
+/* v += factor block^2 v */
+SITE void add_square_product(Complex *v, scalar factor, const Complex *block)
+{
+    Complex once[6];
+    clear(once, 6);
+    block_add_product(once, block, v);
+    UNROLL
+    for (int k = 0; k < 6; k++)
+        once[k] = scale(splat(factor), once[k]);
+    block_add_product(v, block, once);
+}
+
 /* psi = A^-1 psi for one chirality */
 SITE void apply_inverse(Complex psi[][12], const HopArguments *a, Thread at, int flavours, int chirality)
 {
@@ -49,6 +61,8 @@ SITE void apply_inverse(Complex psi[][12], const HopArguments *a, Thread at, int
         UNROLL
         for (int k = 0; k < 6; k++)
             v[f][k] = exact ? psi[f][6 * chirality + k] : g[f][k];
+        if (STORAGE == SINGLE && a->fourth_factor != 0)
+            add_square_product(v[f], (scalar)a->fourth_factor, block);
     }
     if (exact)
         stream(block, a->inverse_square, inverse_shape(STORAGE), 18 * chirality, 18, at.site);
