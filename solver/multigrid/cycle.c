@@ -72,10 +72,23 @@ void level_filter(const Level *level, const Dirac *d, Fermion v)
     fermion_destroy(&p.all);
 }
 
+/* More twist makes the solves of a level shorter, and those of the finer levels longer. So it is lowered while they are
+ * short, and raised if they fail where there is no coarser level to help. */
+static void adapt_twist(Level *level, const Dirac *d, int iterations)
+{
+    const double least = 1e-5, most = 0.05;
+    double *twist = &level->plan.least_twist;
+    if (iterations == level->plan.iterations && !level->coarser && *twist < most)
+        *twist = 1.2 * fmax(fmax(*twist, least), fabs(d->twist));
+    else if (2 * iterations <= level->plan.iterations && fabs(d->twist) + fabs(d->rho) < *twist)
+        *twist = *twist < least ? 0 : *twist / (level->coarser ? 2 : 1.2);
+}
+
 static void correct_on_coarser_level(const Level *level, const Dirac *d, Fermion z, Fermion r)
 {
-    static const char *const names[MOST_LEVELS] = {NULL, "mg_level_1", "mg_level_2", "mg_level_3"};
-    const Level *coarser = level->coarser;
+    static const char *const names[MOST_LEVELS] = {NULL,         "mg_level_1", "mg_level_2",
+                                                   "mg_level_3", "mg_level_4", "mg_level_5"};
+    Level *coarser = level->coarser;
     Fermion both = level_vectors(coarser, 2, r.members), x = fermion_flavours(both, 0, 1),
             b = fermion_flavours(both, 1, 1);
     double tolerances[MAX_COLUMNS] = {0};
@@ -83,7 +96,10 @@ static void correct_on_coarser_level(const Level *level, const Dirac *d, Fermion
         tolerances[m] = coarser->plan.tolerance;
     level_restrict(level, b, r);
     timer_start_quietly(names[coarser->depth]);
-    level_solve(coarser, d, x, b, tolerances, coarser->plan.iterations);
+    if (coarser->plan.is_direct)
+        level_solve_directly(coarser, d, x, b);
+    else
+        adapt_twist(coarser, d, level_solve(coarser, d, x, b, tolerances, coarser->plan.iterations).iterations);
     timer_stop();
     level_prolong(level, z, x);
     fermion_destroy(&both);
@@ -120,7 +136,7 @@ static void precondition(const Level *level, const Dirac *d, Fermion z, Fermion 
 /* Between restarts. With images q_k = M sum_j of_z[k][j] z_j that are orthonormal, x is sum_j weights[j] z_j. */
 typedef struct {
     Fermion z[LONGEST_RESTART + 1], q[LONGEST_RESTART + 1];
-    double complex of_z[MAX_COLUMNS][LONGEST_RESTART][LONGEST_RESTART];
+    double complex (*of_z)[LONGEST_RESTART][LONGEST_RESTART]; /* by member */
     Weights weights;
     int count;
 } Directions;
@@ -130,7 +146,7 @@ typedef struct {
 static void add_direction(const Level *level, Directions *s, Fermion r, double *rr)
 {
     int k = s->count++;
-    Fermion w = s->q[k], terms[MAX_MIXED + 1];
+    Fermion w = s->q[k], terms[MOST_TERMS];
     for (int j = 0; j < k; j++)
         terms[j] = s->q[j];
     terms[k] = r;
@@ -166,9 +182,11 @@ static void add_direction(const Level *level, Directions *s, Fermion r, double *
 
 Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, const double *tolerances, int iterations)
 {
-    int restart = (int)fmin(iterations, LONGEST_RESTART - 1);
+    int restart = (int)fmin(iterations, LONGEST_RESTART);
     Fermion room = level_vectors(level, 2 * restart, r.members);
-    Directions *s = checked_calloc(1, sizeof *s);
+    Directions directions, *s = &directions;
+    s->count = 0;
+    s->of_z = checked_calloc(r.members, sizeof *s->of_z);
     for (int k = 0; k < restart; k++) {
         s->z[k] = fermion_flavours(room, 2 * k, 1);
         s->q[k] = fermion_flavours(room, 2 * k + 1, 1);
@@ -200,7 +218,7 @@ Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, c
         if (!done)
             level_projections(level, r, 0, NULL, NULL, rr);
     }
-    free(s);
+    free(s->of_z);
     fermion_destroy(&room);
     return progress;
 }

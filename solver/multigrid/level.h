@@ -17,7 +17,7 @@
 
 #include <complex.h>
 
-enum { MOST_LEVELS = 4, MOST_VECTORS = 64, LONGEST_RESTART = MAX_MIXED - 1 };
+enum { MOST_LEVELS = 6, MOST_VECTORS = 64, LONGEST_RESTART = 48, MOST_TERMS = LONGEST_RESTART + 1 };
 
 typedef struct {
     int block[4], vectors; /* of the aggregates, unless this is the last level */
@@ -25,7 +25,15 @@ typedef struct {
     double tolerance;      /* of a solve on this level for the one before */
     int iterations;        /* at most, in such a solve */
     int smoothing;         /* operator applications after each coarse correction */
+    bool is_direct;        /* if so, it is the last level, and is solved by the inverse of its matrix */
 } LevelPlan;
+
+typedef struct {
+    int *neighbours;  /* as those of the level, but counted through all ranks */
+    Fermion inverses; /* see dense_keep */
+    bool is_current;
+    double twist, rho; /* of the first */
+} Direct;
 
 typedef struct Level {
     Lattice *lattice;
@@ -40,13 +48,15 @@ typedef struct Level {
     int *neighbours; /* [site][RHO_TERM], with ghosts from `sites` on */
     int face_start[9];
     int *face_sites;
+    Direct direct;
 
     /* If there is a coarser level. */
     Basis basis;
     int parts;
     int *block_of;         /* by part */
     Aggregates aggregates; /* on level 0 */
-    int *sorted[RHO_TERM]; /* on level 0, the rows of the basis on each face; else the neighbours that go into each term
+    int *sorted[RHO_TERM]; /* on level 0, the rows of the basis on each forward face; else the neighbours that go into
+                            * each term
                             */
     Fermion tests;         /* the vectors that the basis is made from, as flavours */
 } Level;
@@ -69,14 +79,17 @@ Launch launch_on_items(const Lattice *lattice, KernelId kernel, const void *argu
                        double bytes);
 void run_product(Lattice *lattice, const ProductArguments *a, const char *purpose);
 
-typedef double complex Weights[MAX_COLUMNS][MAX_MIXED];
+typedef double complex Weights[MAX_COLUMNS][MOST_TERMS];
 
-/* out = sum_n weights[member][n] in[n] */
+/* out = sum_n weights[member][n] in[n]. It may be the last of them, or any of a few. */
 void level_mix(const Level *level, Fermion out, int count, const Fermion *in, Weights weights);
 
 /* products[member][n] = others[n]^dag w, and norms[member] = |w|^2 */
 void level_projections(const Level *level, Fermion w, int count, const Fermion *others, Weights products,
                        double *norms);
+
+/* That of a coarse level. */
+double level_twist(const Level *level, const Dirac *d);
 
 /* out = M in. The operator gives the masses, and on level 0 all else. */
 void level_apply(const Level *level, const Dirac *d, Fermion out, Fermion in);
@@ -109,9 +122,12 @@ typedef struct {
 } Progress;
 
 /* x = M^-1 r by flexible GCR, preconditioned by the coarser levels, until the residual of each member has fallen by
- * its tolerance. It overwrites r, which may be x if there are fewer than LONGEST_RESTART iterations. */
+ * its tolerance. It overwrites r, which may be x if there are no more than LONGEST_RESTART iterations. */
 Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, const double *tolerances,
                      int iterations);
+
+/* x = M^-1 b on a direct level. New matrices or masses cost an inversion, but the opposite masses do not. */
+void level_solve_directly(Level *level, const Dirac *d, Fermion x, Fermion b);
 
 /* Replaces v by the residual that the smoother leaves of it, which is poor in the modes that the smoother can handle.
  */

@@ -22,16 +22,9 @@ typedef struct {
     double least_work; /* for a factor e in the squared residual */
 } Record;
 
-/* The search for the twist of the last level. */
-typedef struct {
-    bool is_over;
-    Record before; /* of the last cycle, and what it ran with: */
-    LevelPlan plan;
-} Search;
-
 typedef struct {
     MultigridSettings settings;
-    Search search;
+
     Plan plan;
     Level *fine;
     State state;
@@ -88,6 +81,8 @@ double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSet
         width = 2 * level->vectors;
         bytes += sites * TERMS * width * width * sizeof(int16_t[2]);
     }
+    if (plan.level[plan.count - 1].is_direct)
+        bytes += pow(sites * width, 2) * ranks * (ranks + 2) * sizeof(float[2]);
     return bytes + volume / 2 * SPINOR *
                        fmax(SET_UP_VECTORS, fmin(members, MULTIGRID_BATCH) * (2 * plan.restart + OTHER_VECTORS));
 }
@@ -143,6 +138,9 @@ static void set_up(Multigrid *mg, const Dirac *d)
     double before = lattice->work;
     if (!mg->fine) {
         mg->plan = plan_levels(lattice->grid.local, lattice->grid.size, &mg->settings, d->twist);
+        if (mg->plan.has_changed)
+            log_notice(
+                "some of the multigrid levels, blocks or vectors that were asked for do not fit the local lattice");
         plan_log(&mg->plan, d->twist);
         mg->fine = levels_create(lattice, mg->plan.count, mg->plan.level);
     }
@@ -199,30 +197,19 @@ static bool is_same_work(const Record *a, const Record *b)
     return a->key[0] == b->key[0] && a->key[1] == b->key[1] && a->key[2] == b->key[2] && a->key[3] == b->key[3];
 }
 
-/* A larger twist on the last level makes its solves shorter and the outer one longer. From cycle to cycle it is lowered
- * for as long as that saves work, but not to where
- * the solves of that level no longer converge. */
-static void search_twist(Multigrid *mg, const Dirac *d, Record now)
+/* Logs the plan again if the twist of a level has moved far from what was logged. */
+static void log_changes(Multigrid *mg, const Dirac *d)
 {
-    Search *search = &mg->search;
-    LevelPlan *last = &mg->fine[mg->plan.count - 1].plan;
-    bool follows = is_same_work(&search->before, &now);
-    if (search->is_over || (!follows && fabs(d->twist) + fabs(d->rho) >= last->least_twist))
-        return;
-    bool is_worse = follows && now.least_work > search->before.least_work;
-    search->is_over = is_worse || last->least_twist <= 2 * fabs(d->twist) || last->least_twist < 2e-3;
-    if (is_worse)
-        *last = search->plan;
-    if (search->is_over) {
-        mg->plan.level[mg->plan.count - 1] = *last;
-        if (follows)
-            plan_log(&mg->plan, d->twist);
-        return;
+    bool has_moved = false;
+    for (int depth = 0; depth < mg->plan.shown; depth++) {
+        double logged = fmax(mg->plan.level[depth].least_twist, fabs(d->twist));
+        double now = fmax(mg->fine[depth].plan.least_twist, fabs(d->twist));
+        has_moved = has_moved || now > 3 * logged || logged > 3 * now;
     }
-    search->before = now;
-    search->plan = *last;
-    last->least_twist /= 4;
-    last->iterations = (int)fmax(last->iterations, fmin(2 * last->iterations, MOST_LAST_ITERATIONS));
+    for (int depth = 0; depth < mg->plan.count && has_moved; depth++)
+        mg->plan.level[depth] = mg->fine[depth].plan;
+    if (has_moved)
+        plan_log(&mg->plan, d->twist);
 }
 
 static void note_work(Multigrid *mg, const Dirac *d, int members, double work, double gain)
@@ -297,12 +284,10 @@ static void run_cycle(Multigrid *mg, Solve *s)
         log_progress("multigrid: iteration %d, squared residual %.1e", s->each[chosen[0]].iterations,
                      s->each[chosen[0]].residual);
         /* A short restart can stagnate, and a small batch has the room for a long one. */
-        int restart = (int)fmin(LONGEST_RESTART - 1, (double)mg->plan.restart * MULTIGRID_BATCH / count);
-        double work = batch.lattice->work;
+        int restart = (int)fmin(LONGEST_RESTART, (double)mg->plan.restart * MULTIGRID_BATCH / count);
         Progress progress = level_solve(mg->fine, &d, fermion_members(correction, 0, count),
                                         fermion_members(source, 0, count), tolerances, restart);
-        if (s->each[chosen[0]].iterations > 0 && progress.iterations == restart) /* a first cycle is easy */
-            search_twist(mg, &d, record_for(&d, count, (batch.lattice->work - work) / progress.gain));
+
         for (int k = 0; k < count; k++) {
             Fermion x = fermion_member(s->x, chosen[k]);
             s->each[chosen[k]].iterations += progress.iterations;
@@ -326,6 +311,7 @@ static Members attempt(Multigrid *mg, Solve s, int iterations)
     while (s.open)
         run_cycle(mg, &s);
     note_work(mg, s.d, members, s.x.lattice->work - before, s.gain);
+    log_changes(mg, s.d);
     timer_stop();
     return s.failed;
 }

@@ -26,7 +26,8 @@ static ProductArguments coarse_product(const Level *level, Fermion out, Fermion 
         for (int d = 0; d <= 8; d++)
             messages->start[d] = sizeof(float[2]) * ghost_numbers * level->face_start[d];
         messages_take_buffers(lattice, messages);
-        CoarsePackArguments pack = {in.vectors, messages->sent, level->face_sites, level->width, in.members};
+        CoarsePackArguments pack = {in.vectors,   messages->sent, level->face_sites,
+                                    level->width, level->width,   in.members};
         Launch launch =
             launch_on_items(lattice, KERNEL_coarse_pack, &pack, width * level->face_start[8], in.members, 16);
         launch_run(lattice, &launch);
@@ -57,15 +58,20 @@ static ProductArguments rho_product(const Level *level, ProductArguments a)
     return a;
 }
 
+double level_twist(const Level *level, const Dirac *d)
+{
+    return d->twist + copysign(fmax(level->plan.least_twist - fabs(d->twist), 0), d->twist + d->rho);
+}
+
 static void apply_coarse(const Level *level, const Dirac *d, Fermion out, Fermion in)
 {
-    static const char *const purposes[MOST_LEVELS] = {NULL, "level1", "level2", "level3"};
+    static const char *const purposes[MOST_LEVELS] = {NULL, "level1", "level2", "level3", "level4", "level5"};
     Messages messages;
     ProductArguments a = coarse_product(level, out, in, &messages);
     a.flipped = d->flipped;
     ProductArguments rho = rho_product(level, a);
     a.add_mass = true;
-    a.twist = d->twist + copysign(fmax(level->plan.least_twist - fabs(d->twist), 0), d->twist + d->rho);
+    a.twist = level_twist(level, d);
     run_product(level->lattice, &a, purposes[level->depth]);
     rho.accumulate = true;
     rho.weight = (Number){0, MATRIX_RANGE * d->rho};
@@ -113,13 +119,10 @@ typedef struct {
     Fermion vectors, images; /* whole vectors: those of the basis, and room for what the operator makes of them */
 } Columns;
 
-/* A backward term follows from the forward one, if that is on this rank. */
+/* The backward terms follow from the forward ones. */
 static bool is_wanted(const Columns *c, int term)
 {
-    int direction = term - NEIGHBOUR_TERMS;
-    if (term == OWN_TERM || term == RHO_TERM)
-        return term == OWN_TERM || c->is_new_basis;
-    return direction % 2 == 0 || c->level->lattice->partitioned[direction / 2];
+    return term == RHO_TERM ? c->is_new_basis : term == OWN_TERM || (term - NEIGHBOUR_TERMS) % 2 == 0;
 }
 
 static void store_columns(const Columns *c, int term, double sign, ProductArguments a)
@@ -154,13 +157,11 @@ static void coarsen_fine_columns(const Columns *c, const Dirac *d)
     const Level *level = c->level;
     Lattice *lattice = level->lattice;
     int members = c->vectors.members;
-    Fermion spinors = fermion_create(lattice, SINGLE, 2, members), outer[8] = {0};
+    Fermion spinors = fermion_create(lattice, SINGLE, 2, members), outer[4];
     SortedHopArguments a = {.aggregates = level->aggregates, .inner = c->images.vectors};
-    for (int direction = 0; direction < 8; direction++) {
-        if (is_wanted(c, NEIGHBOUR_TERMS + direction))
-            outer[direction] =
-                plain_vectors(lattice, (size_t)12 * level->sites / level->plan.block[direction / 2], members, false);
-        a.outer[direction] = outer[direction].vectors;
+    for (int mu = 0; mu < 4; mu++) {
+        outer[mu] = plain_vectors(lattice, (size_t)12 * level->sites / level->plan.block[mu], members, false);
+        a.outer[mu] = outer[mu].vectors;
     }
     for (int parity = 0; parity < 2; parity++)
         copy_pieces(level, KERNEL_pieces_to_spinors, c->vectors, fermion_parity(spinors, parity), parity);
@@ -181,24 +182,55 @@ static void coarsen_fine_columns(const Columns *c, const Dirac *d)
     store_columns(c, OWN_TERM, 1, restriction(level, c->images, 2));
     if (is_wanted(c, RHO_TERM))
         store_columns(c, RHO_TERM, c->chirality ? -1 : 1, restriction(level, c->vectors, 1));
-    for (int direction = 0; direction < 8; direction++) {
-        if (!is_wanted(c, NEIGHBOUR_TERMS + direction))
-            continue;
-        int sites = level->sites / level->coarser->sites / level->plan.block[direction / 2],
-            padded = level->basis.padded;
-        ProductArguments face = restriction(level, outer[direction], sites);
+    for (int mu = 0; mu < 4; mu++) {
+        int term = NEIGHBOUR_TERMS + 2 * mu, sites = level->aggregates.face_sites[mu], padded = level->basis.padded;
+        ProductArguments face = restriction(level, outer[mu], sites);
         face.left = (Factor){level->basis.by_rows,
                              HALF,
-                             level->sorted[NEIGHBOUR_TERMS + direction],
+                             level->sorted[term],
                              sites,
                              padded,
                              (size_t)padded * level->aggregates.slots,
                              1};
         face.right = (Factor){face.right.data, SINGLE, NULL, 6 * sites, 1, sites, face.right.outer};
         face.depth = 6;
-        store_columns(c, NEIGHBOUR_TERMS + direction, 1, face);
-        fermion_destroy(&outer[direction]);
+        store_columns(c, term, 1, face);
+        fermion_destroy(&outer[mu]);
     }
+}
+
+/* Ranks send the forward matrices of their faces, as half as many numbers in SINGLE. */
+static void make_backward_terms(const Level *level)
+{
+    Lattice *lattice = level->lattice;
+    int length = (int)matrix_numbers(level) / 2;
+    const int *start = level->face_start;
+    Messages messages = {0};
+    for (int d = 0; d < 8; d++)
+        messages.start[d + 1] = messages.start[d] + sizeof(float[2]) * length * (start[d + 1] - start[d]) * (d % 2);
+    if (lattice->has_ghosts)
+        messages_take_buffers(lattice, &messages);
+    MirrorArguments a = {level->matrices, level->neighbours, .width = level->width};
+    for (int mu = 0, d = 1; mu < 4; mu++, d += 2) {
+        a.first_ghost[mu] = level->sites + start[d];
+        if (!lattice->partitioned[mu])
+            continue;
+        a.ghosts[mu] = messages.received + messages.start[d];
+        CoarsePackArguments pack = {{.data = matrix_at(level, NEIGHBOUR_TERMS + 2 * mu, 0)},
+                                    messages.sent + messages.start[d],
+                                    level->face_sites + start[d],
+                                    length,
+                                    TERMS * length,
+                                    1};
+        Launch launch =
+            launch_on_items(lattice, KERNEL_coarse_pack, &pack, (size_t)length * (start[d + 1] - start[d]), 1, 16);
+        launch_run(lattice, &launch);
+    }
+    messages_exchange(lattice, &messages);
+    Launch launch =
+        launch_on_items(lattice, KERNEL_coarse_mirror, &a, (size_t)level->sites * level->width, 4, 8.0 * level->width);
+    launch_run(lattice, &launch);
+    messages_release_buffers(lattice, &messages);
 }
 
 /* Column j of P^dag M P is P^dag of M on vector j of the basis, in all aggregates at once. */
@@ -222,12 +254,6 @@ void level_coarsen(Level *level, const Dirac *d, bool is_new_basis)
     }
     fermion_destroy(&images);
     fermion_destroy(&vectors);
-
-    const Level *coarser = level->coarser;
-    MirrorArguments a = {coarser->matrices, coarser->neighbours, coarser->width};
-    Launch launch = launch_on_items(level->lattice, KERNEL_coarse_mirror, &a, (size_t)coarser->sites * coarser->width,
-                                    4, 8.0 * coarser->width);
-    for (int mu = 0; mu < 4; mu++)
-        launch.members &= ~((Members)level->lattice->partitioned[mu] << mu);
-    launch_run(level->lattice, &launch);
+    make_backward_terms(level->coarser);
+    level->coarser->direct.is_current = false;
 }

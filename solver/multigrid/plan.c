@@ -4,34 +4,73 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
+
+enum { LARGEST_BLOCK = 16, COARSE_VECTORS = 32, MOST_LANES = 16 }; /* vectors may be padded to whole lanes */
+
+/* The level that is being planned. */
+typedef struct {
+    int extents[4], ranks, vectors; /* a site has twice as many numbers as vectors */
+    double most_rows;               /* of a matrix that is inverted */
+} Shapes;
+
+static double sites_of(const Shapes *s)
+{
+    return (double)s->extents[0] * s->extents[1] * s->extents[2] * s->extents[3] * s->ranks;
+}
+
+static bool can_be_inverted(const Shapes *s)
+{
+    return 2 * roundup(s->vectors, MOST_LANES) * sites_of(s) <= s->most_rows;
+}
 
 /* The first of the preferred sizes that divides the extent. A fine extent is left with two aggregates if it can be. */
 static int choose_block(int extent, bool is_fine)
 {
-    static const int fine[] = {4, 3, 5, 2, 7}, coarse[] = {2, 3, 1};
-    for (int k = 0; k < (is_fine ? COUNT_OF(fine) : COUNT_OF(coarse)); k++) {
-        int size = is_fine ? fine[k] : coarse[k];
+    static const int sizes[] = {4, 3, 5, 2, 7}, coarse_sizes[] = {2, 3, 5, 7, 11};
+    for (int k = 0; k < COUNT_OF(sizes); k++) {
+        int size = is_fine ? sizes[k] : coarse_sizes[k];
         if (extent % size == 0 && (!is_fine || size < extent || extent <= 3))
             return size;
     }
     return extent <= 13 ? extent : 1;
 }
 
-/* Chooses the aggregates of a level, and returns how many sites each has. */
-static int choose_blocks(Plan *plan, int depth, int *extents, const MultigridSettings *settings)
+/* Chooses the aggregates of a level and goes on to the next, unless they would be single sites. Coarse ones are no
+ * larger than it takes to come to a matrix that can be inverted. */
+static bool coarsen(Plan *plan, Shapes *s, const MultigridSettings *given)
 {
-    enum { LARGEST_BLOCK = 16 };
-    int volume = 1;
+    static const MultigridSettings none;
+    int depth = plan->count - 1, at = given ? depth : 0, per_site = s->vectors, volume = 1;
+    given = given ? given : &none;
+    LevelPlan *level = &plan->level[depth];
     for (int mu = 0; mu < 4; mu++) {
-        int size = settings->block[mu][depth];
-        if (size == 0 || size > LARGEST_BLOCK || extents[mu] % size != 0) {
+        int size = given->block[mu][at];
+        if (size == 0 || size > LARGEST_BLOCK || s->extents[mu] % size != 0) {
             plan->has_changed |= size != 0;
-            size = choose_block(extents[mu], depth == 0);
+            size = choose_block(s->extents[mu], depth == 0);
         }
-        extents[mu] /= plan->level[depth].block[mu] = size;
+        s->extents[mu] /= level->block[mu] = size;
         volume *= size;
     }
-    return volume;
+    if (volume == 1 && depth > 0)
+        return false;
+    s->vectors = given->vectors[at] > 0 ? given->vectors[at] : depth == 0 ? 24 : COARSE_VECTORS;
+    if (depth > 0 && given->vectors[at] == 0 && sites_of(s) == s->ranks && !can_be_inverted(s))
+        s->vectors = MOST_LANES;
+    for (int mu = 3; mu >= 0 && depth > 0; mu--) {
+        Shapes finer = *s;
+        finer.extents[mu] *= level->block[mu];
+        if (given->block[mu][at] == 0 && volume > level->block[mu] && can_be_inverted(&finer)) {
+            *s = finer;
+            volume /= level->block[mu];
+            level->block[mu] = 1;
+        }
+    }
+    s->vectors = level->vectors = (int)fmin(s->vectors, fmin(MOST_VECTORS, volume * per_site / 2.0));
+    plan->has_changed |= given->vectors[at] > s->vectors;
+    plan->count++;
+    return true;
 }
 
 static double given_or(double given, double otherwise)
@@ -46,38 +85,41 @@ static double choose_twist(double factor, double twist, double usual)
     return factor > 1 ? asked : fmin(asked, usual);
 }
 
-static void choose_effort(Plan *plan, const MultigridSettings *s, double twist)
+static void choose_effort(Plan *plan, const MultigridSettings *given, double twist)
 {
+    static const MultigridSettings none;
     for (int depth = 0; depth < plan->count; depth++) {
         LevelPlan *level = &plan->level[depth];
+        const MultigridSettings *s = depth < plan->shown ? given : &none;
+        int at = depth < plan->shown ? depth : 0;
         bool is_last = depth + 1 == plan->count;
-        level->tolerance = given_or(s->coarse_tolerance[depth], 0.2);
-        level->iterations = (int)given_or(s->coarse_iterations[depth], is_last ? MOST_LAST_ITERATIONS : 5);
-        level->smoothing =
-            is_last ? MAX_DEGREE : (int)given_or(s->pre_smoothing[depth] + s->post_smoothing[depth], MAX_DEGREE);
-        level->least_twist = choose_twist(s->mu_factor[depth], twist, is_last ? 1e-3 : 0);
+        level->tolerance = given_or(s->coarse_tolerance[at], 0.2);
+        level->iterations = (int)given_or(s->coarse_iterations[at], is_last ? 30 : 8);
+        level->smoothing = depth + 1 >= plan->shown
+                               ? MAX_DEGREE
+                               : (int)given_or(s->pre_smoothing[at] + s->post_smoothing[at], MAX_DEGREE);
+        level->least_twist = level->is_direct ? 0 : choose_twist(s->mu_factor[at], twist, is_last ? 0.01 : 0);
     }
-    plan->restart = (int)fmin(given_or(s->krylov_size, INFINITY), 6); /* for a full batch, whose memory it decides */
+    plan->restart =
+        (int)fmin(given_or(given->krylov_size, INFINITY), 6); /* for a full batch, whose memory it decides */
 }
 
 Plan plan_levels(const int local_extents[4], int ranks, const MultigridSettings *settings, double twist)
 {
-    enum { SMALL_ENOUGH = 600 }; /* sites on the last level */
+    enum { LARGEST_MATRIX = 2304, SMALL_ENOUGH = 600 }; /* the second counts the sites of a last level that iterates */
     Plan plan = {.count = 1};
-    int extents[4] = {local_extents[0], local_extents[1], local_extents[2], local_extents[3]};
-    int wanted = settings->level_count == 1 ? 2 : settings->level_count, per_site = 6;
-    while (plan.count < (wanted ? wanted : MOST_LEVELS)) {
-        int depth = plan.count - 1, volume = choose_blocks(&plan, depth, extents, settings);
-        if (volume == 1 && depth > 0)
-            break;
-        int vectors = (int)given_or(settings->vectors[depth], depth == 0 ? 24 : 32);
-        per_site = plan.level[depth].vectors = (int)fmin(vectors, fmin(MOST_VECTORS, volume * per_site / 2.0));
-        plan.has_changed |= settings->vectors[depth] > per_site;
-        plan.count++;
-        if (!wanted && (double)extents[0] * extents[1] * extents[2] * extents[3] * ranks <= SMALL_ENOUGH)
-            break;
+    Shapes s = {{local_extents[0], local_extents[1], local_extents[2], local_extents[3]}, ranks, .vectors = 6};
+    s.most_rows = fmin(LARGEST_MATRIX, 42 * cbrt(sites_of(&s) / ranks)); /* an inversion costs less than a solve */
+    bool ends_directly = 2.0 * MOST_LANES * ranks <= s.most_rows;
+    int wanted = settings->level_count == 1 ? 2 : settings->level_count, shown = wanted ? wanted : MAX_MULTIGRID_LEVELS;
+    for (bool goes_on = true; goes_on && coarsen(&plan, &s, plan.count < shown ? settings : NULL);) {
+        plan.level[plan.count - 1].is_direct = plan.count >= wanted && can_be_inverted(&s);
+        goes_on = ends_directly ? !plan.level[plan.count - 1].is_direct && plan.count < MOST_LEVELS
+                                : plan.count < shown && (wanted || sites_of(&s) > SMALL_ENOUGH);
     }
-    plan.has_changed |= settings->level_count != 0 && settings->level_count != plan.count;
+    plan.level[plan.count - 1].is_direct = can_be_inverted(&s);
+    plan.shown = (int)fmin(plan.count, shown);
+    plan.has_changed |= settings->level_count != 0 && settings->level_count != plan.shown;
     choose_effort(&plan, settings, twist);
     return plan;
 }
@@ -89,14 +131,12 @@ void plan_log(const Plan *plan, double twist)
         "MGNumberOfVectors",       "MGCoarseMuFactor", "MGCoarseSolverTolerance", "MGCoarseMaxSolverIterations",
         "MGSmootherPostIterations"};
     enum { OF_AGGREGATES = 5 };
-    if (plan->has_changed)
-        log_notice("some of the multigrid levels, blocks or vectors that were asked for do not fit the local lattice");
     log_line(1, "# Multigrid works with:\nBeginExternalInverter QUDA\n  MGNumberOfLevels = %d\n  gcrNkrylov = %d",
-             plan->count, plan->restart);
+             plan->shown, plan->restart);
     for (int key = 0; key < COUNT_OF(keys); key++) {
         char list[MOST_LEVELS * 24];
         int length = 0;
-        for (const LevelPlan *l = plan->level; l < plan->level + plan->count - (key < OF_AGGREGATES); l++) {
+        for (const LevelPlan *l = plan->level; l < plan->level + plan->shown - (key < OF_AGGREGATES); l++) {
             const double values[] = {
                 l->block[0],  l->block[1],   l->block[2],
                 l->block[3],  l->vectors,    twist == 0 ? 1 : fmax(1, l->least_twist / fabs(twist)),
@@ -106,4 +146,7 @@ void plan_log(const Plan *plan, double twist)
         log_line(1, "  %s = %.*s", keys[key], length, list);
     }
     log_line(1, "EndExternalInverter");
+    log_line(1, "# The last of these is solved %s%s.",
+             plan->count > plan->shown ? "with coarser levels, and their last " : "",
+             plan->level[plan->count - 1].is_direct ? "directly" : "by iteration");
 }

@@ -5,10 +5,9 @@
 #include "io/input/settings.h"
 #include "solver/multigrid/level.h"
 
-enum { MOST_LAST_ITERATIONS = 30 };
-
 typedef struct {
     int count;
+    int shown; /* the levels that keys can name; any others serve to solve on the last of these */
     LevelPlan level[MOST_LEVELS];
     int restart;      /* of the outer solver */
     bool has_changed; /* whether blocks or levels that were asked for did not fit */

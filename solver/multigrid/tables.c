@@ -63,9 +63,12 @@ static int *link_sites(Level *level)
             level->face_start[d] + (level->lattice->partitioned[d / 2] ? level->sites / level->extents[d / 2] : 0);
     size_t entries = (size_t)level->sites * RHO_TERM;
     int *neighbours = new_table(entries), *face_sites = new_table(level->face_start[8]), x[4];
+    int *global = new_table(entries);
+    const Grid *grid = &level->lattice->grid;
     for (int site = 0; site < level->sites; site++) {
         int *row = neighbours + (size_t)site * RHO_TERM;
         row[OWN_TERM] = site;
+        global[site * RHO_TERM + OWN_TERM] = grid->rank * level->sites + site;
         for (int d = 0; d < 8; d++) {
             int mu = d / 2;
             coordinates_of(x, site, level->extents);
@@ -73,11 +76,14 @@ static int *link_sites(Level *level)
             x[mu] = (x[mu] + (d % 2 ? level->extents[mu] - 1 : 1)) % level->extents[mu];
             int image = index_of(x, level->extents, -1), ghost = level->face_start[d] + index_of(x, level->extents, mu);
             row[NEIGHBOUR_TERMS + d] = is_ghost ? level->sites + ghost : image;
+            global[site * RHO_TERM + NEIGHBOUR_TERMS + d] =
+                (is_ghost ? grid->neighbour[mu][d % 2] : grid->rank) * level->sites + image;
             if (is_ghost)
                 face_sites[ghost] = image;
         }
     }
     level->face_sites = to_backend(level, face_sites, level->face_start[8]);
+    level->direct.neighbours = to_backend(level, global, level->plan.is_direct ? entries : 0);
     level->neighbours = memory_with(level->lattice, neighbours, entries * sizeof(int));
     return neighbours;
 }
@@ -104,40 +110,59 @@ static void sort_coarse_sites(Level *level, const int *neighbours, int *parts_of
         level->sorted[term] = to_backend(level, sorted[term], entries);
 }
 
+/* The aggregate and the faces of each site, in the order of the fields. */
+static Place *find_aggregates(const Level *level)
+{
+    Lattice *lattice = level->lattice;
+    int *site_at = new_table(level->sites), x[4];
+    lattice->backend.download(site_at, lattice->layout.site_at, level->sites * sizeof(int));
+    Place *places = checked_calloc((size_t)2 * lattice->layout.stride, sizeof(Place));
+    for (int n = 0; n < level->sites; n++) {
+        coordinates_of(x, n, level->extents);
+        Place *place = &places[site_at[n]];
+        place->aggregate = aggregate_of(level, x);
+        for (int d = 0; d < 8; d++)
+            place->faces |= is_on_face(x, level->plan.block, d) << d;
+    }
+    free(site_at);
+    return places;
+}
+
 static void sort_fine_sites(Level *level, int *parts_of)
 {
     Lattice *lattice = level->lattice;
-    const int *block = level->plan.block;
-    int aggregates = level->coarser->sites, stride = lattice->layout.stride, *rows[8], x[4];
-    int *site_at = new_table(level->sites), *filled = new_table((size_t)2 * aggregates);
-    lattice->backend.download(site_at, lattice->layout.site_at, level->sites * sizeof(int));
-    Place *places = checked_calloc((size_t)2 * stride, sizeof(Place));
-    for (int d = 0; d < 8; d++)
-        rows[d] = new_table((size_t)2 * level->sites / block[d / 2]);
-
+    int aggregates = level->coarser->sites, stride = lattice->layout.stride, *rows[4];
+    int *filled = new_table((size_t)2 * aggregates), *on_face = new_table((size_t)4 * aggregates);
+    Aggregates *all = &level->aggregates;
+    *all = (Aggregates){.aggregates = aggregates, .slots = level->basis.height / 6};
+    for (int mu = 0; mu < 4; mu++) {
+        all->face_sites[mu] = volume_of(level->plan.block) / level->plan.block[mu];
+        rows[mu] = new_table((size_t)2 * aggregates * all->face_sites[mu]);
+    }
+    Place *places = find_aggregates(level);
     for (int n = 0; n < level->sites; n++) {
-        coordinates_of(x, n, level->extents);
-        int aggregate = aggregate_of(level, x), piece = (site_at[n] >= stride ? 0 : aggregates) + aggregate;
-        places[site_at[n]] = (Place){aggregate, filled[piece]++, x[0] | x[1] << 8 | x[2] << 16 | x[3] << 24};
-        for (int k = 0; k < 16; k++) {
-            int d = k / 2, chirality = k % 2, face = volume_of(block) / block[d / 2];
-            if (is_on_face(x, block, d))
-                rows[d]
-                    [(2 * aggregate + chirality) * face + place_on_face(block, places[site_at[n]].coordinates, d / 2)] =
-                        (2 * piece + chirality) * level->basis.height + places[site_at[n]].slot;
+        int parity = n / lattice->layout.sites;
+        Place *place = &places[parity * stride + n % lattice->layout.sites];
+        int piece = (parity == ODD ? 0 : aggregates) + place->aggregate;
+        place->slot = filled[piece]++;
+        for (int mu = 0; mu < 4; mu++) {
+            if (!(place->faces >> 2 * mu & 1))
+                continue;
+            place->on_face[mu] = on_face[4 * place->aggregate + mu]++;
+            for (int chirality = 0; chirality < 2; chirality++)
+                rows[mu][(2 * place->aggregate + chirality) * all->face_sites[mu] + place->on_face[mu]] =
+                    (2 * piece + chirality) * level->basis.height + place->slot;
         }
     }
     for (int n = 0; n < 4 * aggregates; n++)
         parts_of[n] = n / 2 + n % 2 * 2 * aggregates;
-    for (int d = 0; d < 8; d++)
-        level->sorted[NEIGHBOUR_TERMS + d] = to_backend(level, rows[d], (size_t)2 * level->sites / block[d / 2]);
-    level->aggregates = (Aggregates){memory_with(lattice, places, sizeof(Place) * 2 * stride),
-                                     aggregates,
-                                     level->basis.height / 6,
-                                     {block[0], block[1], block[2], block[3]}};
+    for (int mu = 0; mu < 4; mu++)
+        level->sorted[NEIGHBOUR_TERMS + 2 * mu] =
+            to_backend(level, rows[mu], (size_t)2 * aggregates * all->face_sites[mu]);
+    all->places = memory_with(lattice, places, sizeof(Place) * 2 * stride);
     free(places);
+    free(on_face);
     free(filled);
-    free(site_at);
 }
 
 static void *cleared_halves(Lattice *lattice, size_t numbers)
@@ -182,10 +207,13 @@ Level *levels_create(Lattice *lattice, int count, const LevelPlan *plans)
             level->extents[mu] = depth ? level[-1].extents[mu] / plans[depth - 1].block[mu] : lattice->grid.local[mu];
         level->sites = volume_of(level->extents);
         if (depth > 0) {
-            level->width = 2 * roundup(plans[depth - 1].vectors, lattice->backend.least_group);
+            level->width = 2 * roundup(plans[depth - 1].vectors, MAX(2, lattice->backend.least_group));
             level->items = roundup((level->sites * level->width + 11) / 12, lattice->backend.block);
             level->matrices = cleared_halves(lattice, (size_t)level->sites * TERMS * level->width * level->width);
         }
+        size_t rows = (size_t)level->sites * level->width;
+        if (level->plan.is_direct)
+            level->direct.inverses = plain_vectors(lattice, rows * rows * lattice->grid.size, 2, false);
     }
     for (Level *level = levels; level; level = level->coarser) {
         int *neighbours = level->depth ? link_sites(level) : NULL;
@@ -199,14 +227,15 @@ Level *levels_create(Lattice *lattice, int count, const LevelPlan *plans)
 void levels_destroy(Level *levels)
 {
     for (Level *level = levels; level; level = level->coarser) {
-        const void *fields[] = {level->matrices,       level->neighbours,       level->face_sites,
-                                level->basis.parts_of, level->basis.by_rows,    level->basis.by_vectors,
-                                level->block_of,       level->aggregates.places};
+        const void *fields[] = {level->matrices,       level->neighbours,        level->face_sites,
+                                level->basis.parts_of, level->basis.by_rows,     level->basis.by_vectors,
+                                level->block_of,       level->aggregates.places, level->direct.neighbours};
         for (int k = 0; k < COUNT_OF(fields); k++)
             memory_release(level->lattice, (void *)fields[k]);
         for (int term = 0; term < RHO_TERM; term++)
             memory_release(level->lattice, level->sorted[term]);
         fermion_destroy(&level->tests);
+        fermion_destroy(&level->direct.inverses);
     }
     free(levels);
 }

@@ -57,12 +57,18 @@ Launch launch_on_items(const Lattice *lattice, KernelId kernel, const void *argu
 
 void run_product(Lattice *lattice, const ProductArguments *a, const char *purpose)
 {
-    enum { WARP_SIZE = 32 };
+    enum { WARP_SIZE = 32, THREADS_TO_FILL = 1 << 18 };
     bool tiles = lattice->backend.tensor_cores;
     size_t per_block = tiles ? (a->rows + ROWS_OF_WARP - 1) / ROWS_OF_WARP * WARP_SIZE : a->rows;
     int columns = tiles ? COLUMNS_OF_WARP : COLUMNS_OF_THREAD;
-    Launch launch = launch_on_items(lattice, tiles ? KERNEL_tile_product : KERNEL_block_product, a,
-                                    per_block * a->blocks, (a->columns + columns - 1) / columns, 0);
+    ProductArguments shared = *a;
+    shared.in_teams =
+        tiles && a->columns <= columns && a->terms >= WARPS_OF_TEAM && per_block * a->blocks < THREADS_TO_FILL;
+    per_block *= shared.in_teams ? WARPS_OF_TEAM : 1;
+    bool is_thin = 2 * a->columns <= columns && a->right.precision == SINGLE;
+    KernelId kernel = !tiles ? KERNEL_block_product : is_thin ? KERNEL_thin_tile_product : KERNEL_tile_product;
+    Launch launch =
+        launch_on_items(lattice, kernel, &shared, per_block * a->blocks, (a->columns + columns - 1) / columns, 0);
     double left = (double)a->blocks * a->terms * a->depth * a->rows;
     double right = (double)a->blocks * a->depth * (a->right.pitch == RHO_TERM ? 1 : a->terms);
     launch.bytes = 4 * left + 8 * a->columns * (right + (double)a->blocks * a->rows);
@@ -71,21 +77,25 @@ void run_product(Lattice *lattice, const ProductArguments *a, const char *purpos
     launch_run(lattice, &launch);
 }
 
+/* The terms are taken from the last to the first, as many at a time as the kernel has room for. */
 void level_mix(const Level *level, Fermion out, int count, const Fermion *in, Weights weights)
 {
-    REQUIRE(count <= MAX_MIXED && out.members <= MAX_COLUMNS);
-    MixArguments a = {.out = out.vectors, .count = count};
-    for (int n = 0; n < count; n++) {
-        a.in[n] = in[n].vectors;
-        for (int m = 0; m < out.members; m++) {
-            a.weight[m][n][0] = (float)creal(weights[m][n]);
-            a.weight[m][n][1] = (float)cimag(weights[m][n]);
+    REQUIRE(count <= MOST_TERMS && out.members <= MAX_COLUMNS);
+    for (int left = count; left > 0;) {
+        MixArguments a = {.out = out.vectors};
+        for (bool keeps = left<count; left> 0 && a.count < MAX_MIXED; a.count++, keeps = false) {
+            left -= !keeps;
+            a.in[a.count] = keeps ? out.vectors : in[left].vectors;
+            for (int m = 0; m < out.members; m++) {
+                a.weight[m][a.count][0] = keeps ? 1 : (float)creal(weights[m][left]);
+                a.weight[m][a.count][1] = keeps ? 0 : (float)cimag(weights[m][left]);
+            }
         }
+        Launch launch =
+            launch_on_items(level->lattice, KERNEL_mix, &a, level->items, out.members, ITEM_BYTES * (a.count + 1.0));
+        launch.variant = level->depth ? "coarse" : "fine";
+        launch_run(level->lattice, &launch);
     }
-    Launch launch =
-        launch_on_items(level->lattice, KERNEL_mix, &a, level->items, out.members, ITEM_BYTES * (count + 1.0));
-    launch.variant = level->depth ? "coarse" : "fine";
-    launch_run(level->lattice, &launch);
 }
 
 void level_projections(const Level *level, Fermion w, int count, const Fermion *others, Weights products, double *norms)

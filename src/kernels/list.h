@@ -17,6 +17,7 @@
 #define KERNELS_OF_SINGLE_PRECISION(X)                                                                                 \
     X(block_product)                                                                                                   \
     X(tile_product)                                                                                                    \
+    X(thin_tile_product)                                                                                               \
     X(spinors_to_pieces)                                                                                               \
     X(pieces_to_spinors)                                                                                               \
     X(sorted_hop)                                                                                                      \
@@ -25,6 +26,11 @@
     X(basis_store)                                                                                                     \
     X(basis_columns)                                                                                                   \
     X(basis_coefficients)                                                                                              \
+    X(dense_fill)                                                                                                      \
+    X(dense_panels)                                                                                                    \
+    X(dense_sweep)                                                                                                     \
+    X(dense_keep)                                                                                                      \
+    X(dense_apply)                                                                                                     \
     X(powers_gram)                                                                                                     \
     X(projections)                                                                                                     \
     X(mix)
@@ -42,13 +48,13 @@
     X(links_start)                                                                                                     \
     X(links_step)                                                                                                      \
     X(links_distance)                                                                                                  \
+    X(links_defect)                                                                                                    \
     X(links_narrow)                                                                                                    \
     X(algebra_norm)                                                                                                    \
     X(algebra_maximum)                                                                                                 \
     X(wilson_loops)                                                                                                    \
     X(plaquette_force)                                                                                                 \
     X(rectangle_force)                                                                                                 \
-    X(links_defect)                                                                                                    \
     X(field_strength)                                                                                                  \
     X(clover_build)                                                                                                    \
     X(clover_invert)                                                                                                   \

@@ -18,17 +18,18 @@ typedef struct {
     size_t unit, inner, outer;
 } Factor;
 
-enum { COLUMNS_OF_THREAD = 8, COLUMNS_OF_WARP = 16, ROWS_OF_WARP = 16 };
+enum { COLUMNS_OF_THREAD = 8, COLUMNS_OF_WARP = 16, ROWS_OF_WARP = 16, WARPS_OF_TEAM = 4, MOST_PRODUCT_THREADS = 1024 };
 
 /* For each block, out(row, column) = weight * sum over terms and k of left(k, row) right(k, column).
  *
- * left.outer is 1. Parts of `right` from first_ghost on are those of `ghosts`. The result of a block is at
- * (block >> paired) * unit + (block & paired) * rows + column * outer + row. */
+ * left.outer is 1, and its other steps and `rows` are even. Parts of `right` from first_ghost on are those of `ghosts`.
+ * The result of a block is at (block >> paired) * unit + (block & paired) * rows + column * outer + row. */
 typedef struct {
     Factor left, right, ghosts;
     int first_ghost;
     bool conjugate; /* left */
     int blocks, rows, columns, terms, depth;
+    bool in_teams; /* see tensor_product.cuh; only with a single member */
 
     void *out;
     Precision precision;
@@ -42,11 +43,13 @@ typedef struct {
     Members flipped; /* the columns with the conjugate weight and twist */
 } ProductArguments;
 
-/* Where a site of the fine lattice is in its aggregate. */
-typedef struct {
+/* Where a site of the fine lattice is in its aggregate. Sites are counted in their order in the fields, so that those
+ * that are worked on together fill whole memory transactions. */
+typedef struct __attribute__((aligned(16))) {
     int aggregate;
-    int slot;        /* among the aggregate's sites of the same parity */
-    int coordinates; /* a byte each, t in the lowest */
+    uint16_t slot;       /* among the aggregate's sites of the same parity */
+    uint16_t faces;      /* a bit for each direction in which it has a neighbour in another aggregate */
+    uint16_t on_face[4]; /* among the sites of each forward face */
 } Place;
 
 /* A vector on the fine lattice has a piece for the odd sites of each aggregate, and then one for the even ones. Number
@@ -54,21 +57,8 @@ typedef struct {
 typedef struct {
     const Place *places; /* by site of the whole lattice */
     int aggregates, slots;
-    int block[4];
+    int face_sites[4];
 } Aggregates;
-
-/* The number of a site on a face of its aggregate that is normal to mu: those of one parity come first. */
-SHARED int place_on_face(const int *block, int coordinates, int mu)
-{
-    int site = 0, sites = 1, sum = 0;
-    for (int nu = 0; nu < 4; nu++) {
-        int x = nu == mu ? 0 : coordinates >> 8 * nu & 255, extent = nu == mu ? 1 : block[nu];
-        site = site * extent + x;
-        sites *= extent;
-        sum += x;
-    }
-    return site / 2 + sum % 2 * ((sites + 1) / 2);
-}
 
 /* Between spinors and such vectors. */
 typedef struct {
@@ -77,12 +67,13 @@ typedef struct {
     Vectors spinors, pieces;
 } PieceArguments;
 
-/* (T - kappa D) in, sorted by where it comes from: within the aggregate to `inner`, and across its face in direction d
- * to outer[d], where number k of a chirality is at ((aggregate * 2 + chirality) * 6 + k) * sites of the face + site. */
+/* (T - kappa D) in, sorted by where it comes from: within the aggregate to `inner`, and across its forward face along
+ * mu to outer[mu], where number k of a chirality is at ((aggregate * 2 + chirality) * 6 + k) * sites of the face +
+ * site. */
 typedef struct {
     HopArguments hop;
     Aggregates aggregates;
-    Vectors inner, outer[8]; /* the outer ones may be absent */
+    Vectors inner, outer[4];
 } SortedHopArguments;
 
 /* The basis of the aggregates. A part is a chirality of a piece, and has `height` numbers; parts_of lists the `pieces`
@@ -101,12 +92,12 @@ typedef struct {
     void *gram, *inverse; /* basis_coefficients: padded x padded by columns, for each block */
 } BasisArguments;
 
-/* out[(ghost * members + member) * width + k] = number k of site sites[ghost] */
+/* out[(ghost * members + member) * width + k] = in[sites[ghost] * pitch + k] */
 typedef struct {
     Vectors in;
     void *out;
     const int *sites;
-    int width, members;
+    int width, pitch, members;
 } CoarsePackArguments;
 
 /* The matrices of a coarse site: its own, one for each neighbour, and that of rho. They are stored by columns, in HALF,
@@ -119,7 +110,30 @@ typedef struct {
     void *matrices;
     const int *neighbours;
     int width;
+    const void *ghosts[4]; /* the forward matrices of the neighbours from first_ghost on */
+    int first_ghost[4];
 } MirrorArguments;
+
+enum { PIVOTS = 8, DENSE_PARTS = 16 };
+
+/* The operator of a level on all ranks as a square `matrix` in SINGLE, by columns, and padded with the unit matrix.
+ *
+ *   dense_fill     makes it from the `terms` and `neighbours` of all sites
+ *   dense_panels   with K the PIVOTS indices from `pivot` on, columns = (1 - matrix)(all, K) and
+ *                  rows = matrix(K, K)^-1 (1 + matrix)(K, all), both with the long index fastest
+ *   dense_sweep    matrix += columns rows; after that for all K it is the inverse
+ *   dense_keep     inverse[0] = this rank's rows of it, and inverse[1] those for the opposite masses
+ *   dense_apply    the flavours of `out` add up to the inverse times `in`, whose flavours are those of the ranks */
+typedef struct {
+    int size, width, ranks, rank_rows, first_row;
+    void *matrix, *columns, *rows, *inverse[2];
+    const void *terms;
+    const int *neighbours;
+    double twist, rho;
+    int pivot;
+    Vectors in, out;
+    Members flipped;
+} DenseArguments;
 
 /* The rest treat any vector as a spinor field, twelve numbers to an item. */
 enum { MAX_DEGREE = 4, MAX_PROJECTIONS = 8, MAX_MIXED = 17, MAX_COLUMNS = 16 };

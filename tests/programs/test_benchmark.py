@@ -13,7 +13,7 @@ def all_kernels() -> set[str]:
 
 
 class OnCpu(ProgramTest):
-    foreign = frozenset({"tile_product"})  # for tensor cores
+    foreign = frozenset({"tile_product", "thin_tile_product", "links_defect"})  # for tensor cores; to spare bytes
 
     def kernels_shown(self, *options: str) -> set[str]:
         log = self.run_program("benchmark", "--extents=8x4x4x4", *options).stdout

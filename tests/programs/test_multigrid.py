@@ -63,7 +63,7 @@ class Keys(MultigridTest):
         return LOGGED_PLAN.search(log)[1], log
 
     def test_the_logged_block_is_an_input_for_the_same_plan(self):
-        own = quda("MGNumberOfLevels = 3", "MGNumberOfVectors = 6, 5", "MGCoarseMuFactor = 1, 2, 3.5", "gcrNkrylov = 4")
+        own = quda("MGNumberOfLevels = 3", "MGNumberOfVectors = 6, 5", "MGCoarseMuFactor = 1, 3.5, 1", "gcrNkrylov = 4")
         for block in ("", own):
             plan, _ = self.plan(block)
             again, log = self.plan(plan)
@@ -75,7 +75,7 @@ class Keys(MultigridTest):
     def test_blocks_that_do_not_divide_the_lattice_are_replaced(self):
         block = "BeginDDalphaAMG\nMGBlockT = 4\nMGBlockX = 2\nMGNumberOfVectors = 8\nEndDDalphaAMG"
         plan, log = self.plan(block, ONE_SOURCE)
-        self.assertRegex(plan, r"(?s)MGBlockSizesT = 5\n.*MGBlockSizesX = 2\n.*MGNumberOfVectors = 8\n")
+        self.assertRegex(plan, r"(?s)MGBlockSizesT = 5\b.*MGBlockSizesX = 2\b.*MGNumberOfVectors = 8\b")
         self.assertEqual(len(re.findall("# Notice: .* do not fit", log)), 1)
 
     def test_keys_without_effect_are_listed(self):

@@ -197,6 +197,18 @@ static void check_level(const Level *level, const Dirac *d)
     }
 }
 
+/* Opposite masses are served by the adjoint of the same inverse, which is as right as the stored matrices are. */
+static void check_direct_solver(Level *last, const Dirac *d)
+{
+    Fermion b = coarse_noise(last, 3, false), x = level_vectors(last, 1, MEMBERS);
+    const Dirac operators[] = {*d, dirac_adjoint(*d)};
+    for (int k = 0; k < COUNT_OF(operators); k++) {
+        level_solve_directly(last, &operators[k], x, b);
+        assert_near(last, applied(last, &operators[k], x), b, matrix_bound(last - 1));
+        assert_close(last->direct.twist, d->twist, 0);
+    }
+}
+
 /* The extents are those of each rank. The matrices are checked after a set-up, and after an update for other links. */
 static void check_hierarchy(Lattice *lattice, const int local[4], int kind, int count, LevelPlan *plans)
 {
@@ -206,6 +218,7 @@ static void check_hierarchy(Lattice *lattice, const int local[4], int kind, int 
     Dirac d = operator_of_kind(kind, warm_links(lattice, 30, 0.4));
     for (int depth = 0; depth < count; depth++)
         plans[depth].smoothing = plans[depth].iterations = 2;
+    plans[count - 1].is_direct = true;
     Level *fine = levels_create(lattice, count, plans);
     levels_set_up(fine, &d, 0);
     for (int pass = 0; pass < 2; pass++) {
@@ -214,6 +227,7 @@ static void check_hierarchy(Lattice *lattice, const int local[4], int kind, int 
         d.flipped = pass ? 5 : 2;
         for (const Level *level = fine; level->coarser; level = level->coarser)
             check_level(level, &d);
+        check_direct_solver(&fine[count - 1], &d);
         if (pass == 0) {
             d.gauge = warm_links(lattice, 31, 0.4);
             levels_update(fine, &d);

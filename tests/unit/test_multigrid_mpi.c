@@ -6,6 +6,7 @@
 #include "tests/support/operators.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const Goal usual = {.precision = 1e-22, .relative = true, .max_iterations = 300, .method = BY_MULTIGRID};
@@ -149,6 +150,16 @@ static void hopeless_solves_end_and_do_no_harm(void **state)
     assert_at_most(iterations_of(&d, usual), 60);
 }
 
+/* A rough field at its critical kappa, where the spectrum reaches round the origin. */
+static void the_iterations_do_not_grow_as_the_twist_falls(void **state)
+{
+    Dirac d = with_levels((Dirac){warm_links(*state, 44, 0.6), 1, .kappa = 0.2, .twist = 1e-2}, 2);
+    int heavy = iterations_of(&d, usual);
+    d.twist = 1e-5;
+    assert_at_most(iterations_of(&d, usual), 1.3 * heavy);
+    assert_int_equal(calls("mg_setup"), 1);
+}
+
 static void light_quarks_take_few_iterations_and_low_limits_hand_over(void **state)
 {
     Dirac d = light_operator(*state);
@@ -262,9 +273,62 @@ static void a_mass_factor_of_one_adds_no_twist(void **state)
     const Lattice *lattice = *state;
     MultigridSettings settings = {3, .block = {{1, 2}, {1, 2}, {1, 2}, {1, 2}}, .mu_factor = {1, 1, 1}};
     Plan plan = plan_levels(lattice->grid.local, lattice->grid.size, &settings, 0.1);
-    assert_int_equal(plan.count, 3);
+    assert_int_equal(plan.shown, 3);
     assert_close(plan.level[1].least_twist, 0, 0);
-    assert_at_most(plan.level[2].least_twist, 1e-3);
+    assert_close(plan.level[2].least_twist, 0, 0);
+}
+
+static int divisor_of(int number, unsigned *seed)
+{
+    int divisor = 1 + rand_r(seed) % number;
+    while (number % divisor != 0)
+        divisor--;
+    return divisor;
+}
+
+/* Up to a few dozen ranks, any plan that chooses its blocks ends in a matrix that is small enough to be inverted. */
+static void plans_fit_their_lattices(void **state)
+{
+    (void)state;
+    unsigned seed = 5;
+    for (int trial = 0; trial < 2000; trial++) {
+        int local[4], ranks = 1 << rand_r(&seed) % 12;
+        MultigridSettings settings = {.level_count = trial % 2 ? 2 + rand_r(&seed) % 3 : 0};
+        for (int mu = 0; mu < 4; mu++) {
+            local[mu] = 4 * (3 + rand_r(&seed) % 10);
+            settings.block[mu][0] = trial % 3 ? 0 : divisor_of(local[mu], &seed);
+        }
+        Plan plan = plan_levels(local, ranks, &settings, 1e-3);
+        assert_in_range(plan.shown, 2, MAX_MULTIGRID_LEVELS);
+        assert_in_range(plan.count, plan.shown, MOST_LEVELS);
+        double rows = 2.0 * ranks * plan.level[plan.count - 2].vectors;
+        for (int mu = 0; mu < 4; mu++) {
+            for (int depth = 0; depth + 1 < plan.count; local[mu] /= plan.level[depth++].block[mu])
+                assert_int_equal(local[mu] % plan.level[depth].block[mu], 0);
+            rows *= local[mu];
+        }
+        const LevelPlan *last = &plan.level[plan.count - 1];
+        assert_true(last->is_direct ? rows <= 2304 : (ranks > 32 || trial % 3 == 0) && last->least_twist > 0);
+    }
+}
+
+/* An iterating last level that cannot reach its tolerance takes more twist, and gives it back when it can. */
+static void the_twist_of_the_last_level_adapts(void **state)
+{
+    Dirac d = light_operator(*state);
+    iterations_of(&d, usual);
+    Level *level = multigrid_levels(d.gauge);
+    while (level->coarser)
+        level = level->coarser;
+    LevelPlan *last = &level->plan;
+    *last = (LevelPlan){.tolerance = 1e-3, .iterations = 1, .smoothing = MAX_DEGREE};
+    iterations_of(&d, usual);
+    double raised = last->least_twist;
+    assert_true(raised > 2 * d.twist);
+    last->tolerance = 0.9;
+    last->iterations = 30;
+    iterations_of(&d, usual);
+    assert_at_most(last->least_twist, raised / 2);
 }
 
 /* The second hierarchy is the first again: its random numbers are its own. */
@@ -294,12 +358,15 @@ int main(void)
                                        cmocka_unit_test(normal_equations_meet_the_goal),
                                        cmocka_unit_test(hopeless_solves_end_and_do_no_harm),
                                        cmocka_unit_test(light_quarks_take_few_iterations_and_low_limits_hand_over),
+                                       cmocka_unit_test(the_iterations_do_not_grow_as_the_twist_falls),
                                        cmocka_unit_test(updates_follow_the_links_and_not_the_masses),
                                        cmocka_unit_test(a_spoilt_hierarchy_is_set_up_anew),
                                        cmocka_unit_test(aged_vectors_are_refreshed_and_saved_ones_come_back),
                                        cmocka_unit_test(cg_serves_what_is_quick_and_what_multigrid_cannot),
                                        cmocka_unit_test(multigrid_takes_over_where_cg_is_slow),
                                        cmocka_unit_test(a_mass_factor_of_one_adds_no_twist),
+                                       cmocka_unit_test(plans_fit_their_lattices),
+                                       cmocka_unit_test(the_twist_of_the_last_level_adapts),
                                        cmocka_unit_test(nothing_is_left_behind)};
     return run_lattice_tests(tests, COUNT_OF(tests), (int[]){4, 4, 4, 4});
 }

@@ -55,19 +55,18 @@ SITE void pieces_to_spinors(const PieceArguments *a, Thread at, real *sum)
 }
 EXPORT_KERNEL(pieces_to_spinors, PieceArguments, 0, ADD_UP, 512);
 
-/* Stores the lanes in which the hop comes from another aggregate, and returns them. */
+/* Returns the lanes in which the hop comes from another aggregate, and stores them if it is a forward one. */
 SITE_CALL uint32_t scatter_to_face(const SortedHopArguments *a, Thread at, int direction, const Complex *psi)
 {
-    const int *block = a->aggregates.block;
-    int sites = block[0] * block[1] * block[2] * block[3] / block[direction / 2];
+    int sites = a->aggregates.face_sites[direction / 2];
     uint32_t lanes = 0;
     for (int l = 0; l < LANES; l++) {
         Place place = place_of(&a->aggregates, at, a->hop.parity, l);
-        if ((place.coordinates >> 8 * (direction / 2) & 255) != (direction % 2 ? 0 : block[direction / 2] - 1))
+        if (!(place.faces >> direction & 1))
             continue;
-        int site = place_on_face(block, place.coordinates, direction / 2);
-        if (a->outer[direction].data)
-            scatter_lane(vector_of(&a->outer[direction], at.member, 0), (size_t)place.aggregate * 12 * sites + site,
+        int site = place.on_face[direction / 2];
+        if (direction % 2 == 0)
+            scatter_lane(vector_of(&a->outer[direction / 2], at.member, 0), (size_t)place.aggregate * 12 * sites + site,
                          sites, psi, l);
         lanes |= 1U << l;
     }
@@ -113,7 +112,7 @@ SITE void coarse_pack(const CoarsePackArguments *a, Thread at, real *sum)
     (void)sum;
     int ghost = at.site / a->width, k = at.site % a->width;
     store_numbers(a->out, SINGLE, ((size_t)ghost * a->members + at.member) * a->width + k,
-                  load_numbers(vector_of(&a->in, at.member, 0), SINGLE, (size_t)a->sites[ghost] * a->width + k));
+                  load_numbers(vector_of(&a->in, at.member, 0), SINGLE, (size_t)a->sites[ghost] * a->pitch + k));
 }
 EXPORT_KERNEL(coarse_pack, CoarsePackArguments, 0, ADD_UP, 512);
 
@@ -125,9 +124,11 @@ SITE void coarse_mirror(const MirrorArguments *a, Thread at, real *sum)
     for (int item = at.site; item < at.site + LANES; item++) {
         int site = item / width, row = item % width;
         size_t to = ((size_t)site * TERMS + forward + 1) * width * width + row;
-        size_t from = (((size_t)a->neighbours[site * RHO_TERM + forward + 1] * TERMS + forward) * width + row) * width;
+        int next = a->neighbours[site * RHO_TERM + forward + 1], ghost = next - a->first_ghost[at.member];
+        const void *source = ghost < 0 ? a->matrices : a->ghosts[at.member];
+        size_t from = ((ghost < 0 ? (size_t)next * TERMS + forward : (size_t)ghost) * width + row) * width;
         for (int column = 0; column < width; column++) {
-            Number z = get_number(a->matrices, HALF, from + column);
+            Number z = get_number(source, HALF, from + column);
             scalar sign = (2 * row < width) == (2 * column < width) ? 1 : -1;
             set_number(a->matrices, HALF, to + (size_t)column * width, sign * (scalar)z.re, -sign * (scalar)z.im);
         }

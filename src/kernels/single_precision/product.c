@@ -47,11 +47,24 @@ EXPORT_KERNEL(block_product, ProductArguments, 0, ADD_UP, 512);
 #ifdef __CUDACC__
 #include "quda_interface/tensor_product.cuh"
 #else
-#define tensor_product block_product /* never launched; see Backend.tensor_cores */
+SITE void tensor_product(const ProductArguments *a, Thread at, bool is_thin)
+{
+    (void)is_thin;
+    block_product(a, at, NULL); /* never launched; see Backend.tensor_cores */
+}
 #endif
 
 SITE void tile_product(const ProductArguments *a, Thread at, real *sum)
 {
-    tensor_product(a, at, sum);
+    (void)sum;
+    tensor_product(a, at, false);
 }
-EXPORT_KERNEL(tile_product, ProductArguments, 0, ADD_UP, 512);
+EXPORT_KERNEL(tile_product, ProductArguments, 0, ADD_UP, MOST_PRODUCT_THREADS / 2);
+
+/* For half the columns of a warp, in SINGLE. It needs half the registers, so that twice the loads are in flight. */
+SITE void thin_tile_product(const ProductArguments *a, Thread at, real *sum)
+{
+    (void)sum;
+    tensor_product(a, at, true);
+}
+EXPORT_KERNEL(thin_tile_product, ProductArguments, 0, ADD_UP, MOST_PRODUCT_THREADS);

@@ -1,0 +1,116 @@
+/* The direct solver of the last level. What the iterative levels leave is the very lowest modes, and an iteration would
+ * take the longer on them the lighter the quark is. Every rank inverts the whole matrix and keeps its own rows. */
+#include "solver/multigrid/level.h"
+
+#include "base/error.h"
+#include "base/timer.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* The data of all ranks in their order, on the back end. Give it to release_gathered(). */
+static void *gather(Lattice *lattice, void *own, size_t bytes)
+{
+    const Grid *grid = &lattice->grid;
+    if (grid->size == 1)
+        return own;
+    char *host = checked_calloc(grid->size, bytes);
+    lattice->backend.download(host + grid->rank * bytes, own, bytes);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, host, (int)bytes, MPI_BYTE, grid->comm);
+    void *all = memory_with(lattice, host, grid->size * bytes);
+    free(host);
+    return all;
+}
+
+static void release_gathered(Lattice *lattice, const void *all)
+{
+    if (lattice->grid.size > 1)
+        memory_release(lattice, (void *)all);
+}
+
+static DenseArguments dense_arguments(const Level *level)
+{
+    const Grid *grid = &level->lattice->grid;
+    int rows = level->sites * level->width;
+    DenseArguments a = {.size = roundup(rows * grid->size, PIVOTS),
+                        .width = level->width,
+                        .ranks = grid->size,
+                        .rank_rows = rows,
+                        .first_row = grid->rank * rows};
+    for (int k = 0; k < 2; k++)
+        a.inverse[k] = fermion_member(level->direct.inverses, k).vectors.data;
+    return a;
+}
+
+static void run(Lattice *lattice, KernelId kernel, const DenseArguments *a, size_t items, int members, double bytes,
+                double flops)
+{
+    Launch launch = launch_on_items(lattice, kernel, a, items, members, bytes);
+    launch.flops = flops * (double)items * members;
+    launch_run(lattice, &launch);
+}
+
+/* Gauss-Jordan elimination needs no exchange of rows here: the leading squares of the matrix are the operator on parts
+ * of the lattice, which have no lower modes than the twist allows. */
+static void invert(Level *level, double twist, double rho)
+{
+    Lattice *lattice = level->lattice;
+    timer_start("mg_invert");
+    DenseArguments a = dense_arguments(level);
+    size_t size = a.size, sites = level->sites, width = level->width;
+    Fermion square = plain_vectors(lattice, size * size, 1, true),
+            panels = plain_vectors(lattice, size * PIVOTS, 2, false);
+    a.matrix = square.vectors.data;
+    a.rows = panels.vectors.data;
+    a.columns = fermion_member(panels, 1).vectors.data;
+    a.terms = gather(lattice, level->matrices, sizeof(int16_t[2]) * sites * TERMS * width * width);
+    a.neighbours = gather(lattice, level->direct.neighbours, sizeof(int[RHO_TERM]) * sites);
+    a.twist = twist;
+    a.rho = rho;
+    run(lattice, KERNEL_dense_fill, &a, size * width, 1, 20 * TERMS, 4 * TERMS);
+    for (; a.pivot < a.size; a.pivot += PIVOTS) {
+        run(lattice, KERNEL_dense_panels, &a, size, 1, 32 * PIVOTS, 4 * pow(PIVOTS, 3));
+        run(lattice, KERNEL_dense_sweep, &a, size * size / PIVOTS, 1, 16 * PIVOTS, 8 * PIVOTS * PIVOTS);
+    }
+    run(lattice, KERNEL_dense_keep, &a, (size_t)a.rank_rows * a.rank_rows * a.ranks, 1, 24, 0);
+    release_gathered(lattice, a.neighbours);
+    release_gathered(lattice, a.terms);
+    fermion_destroy(&panels);
+    fermion_destroy(&square);
+    level->direct.is_current = true;
+    level->direct.twist = twist;
+    level->direct.rho = rho;
+    timer_stop();
+}
+
+void level_solve_directly(Level *level, const Dirac *d, Fermion x, Fermion b)
+{
+    Lattice *lattice = level->lattice;
+    const Direct *direct = &level->direct;
+    double twist = level_twist(level, d);
+    bool is_adjoint = direct->is_current && direct->twist == -twist && direct->rho == -d->rho;
+    if (!is_adjoint && !(direct->is_current && direct->twist == twist && direct->rho == d->rho))
+        invert(level, twist, d->rho);
+
+    Fermion parts = level_vectors(level, DENSE_PARTS, b.members), terms[DENSE_PARTS];
+    DenseArguments a = dense_arguments(level);
+    a.flipped = is_adjoint ? ~d->flipped : d->flipped;
+    a.out = parts.vectors;
+    a.in = b.vectors;
+    a.in.flavour_stride = (b.members - 1) * b.vectors.member_stride + b.vectors.flavour_stride;
+    a.in.data = gather(lattice, b.vectors.data, a.in.flavour_stride);
+    double columns = (double)a.rank_rows * a.ranks / DENSE_PARTS;
+    run(lattice, KERNEL_dense_apply, &a, (size_t)a.rank_rows * DENSE_PARTS, b.members, 8 * columns / b.members,
+        8 * columns);
+    release_gathered(lattice, a.in.data);
+
+    Weights ones;
+    for (int k = 0; k < DENSE_PARTS; k++) {
+        terms[k] = fermion_flavours(parts, k, 1);
+        for (int m = 0; m < b.members; m++)
+            ones[m][k] = 1;
+    }
+    level_mix(level, x, DENSE_PARTS, terms, ones);
+    fermion_destroy(&parts);
+}
