@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "config.h"
 #include "cpu/kernel_table.h"
+#include "cpu/lanes.h"
 
 #include <math.h>
 #include <omp.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -161,31 +163,50 @@ typedef struct {
     const char *name;
     CpuKernelTable *kernels;
     int lanes;
-    bool runs_here;
 } InstructionSet;
+
+static const InstructionSet widest_first[] = {
+#ifdef HAVE_SIMD_AVX512
+    {"AVX-512", &avx512_kernels, 16},
+#endif
+#ifdef HAVE_SIMD_AVX2
+    {"AVX2", &avx2_kernels, 8},
+#endif
+#ifdef HAVE_SIMD_VEC128
+    {"128-bit vectors", &vec128_kernels, 4},
+#endif
+#ifdef HAVE_SIMD_SCALAR
+    {"no vectors", &scalar_kernels, 1},
+#endif
+};
+
+static bool runs_here(const InstructionSet *set)
+{
+#ifdef __x86_64__
+    if (set->lanes == 16)
+        return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512vl");
+    if (set->lanes == 8)
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#endif
+    return set->lanes <= 4;
+}
+
+int cpu_least_lanes(void)
+{
+    return widest_first[COUNT_OF(widest_first) - 1].lanes;
+}
 
 Backend cpu_backend(MPI_Comm comm, MPI_Comm node, int largest_group)
 {
+    enum { LEAST_BLOCK = 2 }; /* so that a message is a whole number of 64-bit words */
     MPI_Comm_size(node, &ranks_on_node);
-    const InstructionSet widest_first[] = {
-#ifdef HAVE_SIMD_AVX512
-        {"AVX-512", &avx512_kernels, 16,
-         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-             __builtin_cpu_supports("avx512vl")},
-#endif
-#ifdef HAVE_SIMD_AVX2
-        {"AVX2", &avx2_kernels, 8, __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")},
-#endif
-#ifdef HAVE_SIMD_VEC128
-        {"128-bit vectors", &vec128_kernels, 4, true},
-#endif
-    };
     for (const InstructionSet *set = widest_first; set < widest_first + COUNT_OF(widest_first); set++) {
-        int fits = set->runs_here && set->lanes <= largest_group; /* messages have the layout of the kernels */
+        int fits = runs_here(set) && set->lanes <= largest_group; /* messages have the layout of the kernels */
         MPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, comm);
         if (!fits)
             continue;
-        Backend backend = {.block = set->lanes,
+        Backend backend = {.block = MAX(set->lanes, LEAST_BLOCK),
                            .least_group = set->lanes,
                            .fastest = SINGLE,
                            .allocate = allocate,
@@ -205,7 +226,5 @@ Backend cpu_backend(MPI_Comm comm, MPI_Comm node, int largest_group)
                  omp_get_max_threads());
         return backend;
     }
-    if (largest_group < 4)
-        fail("too many local extents are odd to fill the CPU's vectors: choose a process grid with more even ones");
     fail("none of the CPU kernels of this build fits this processor and lattice: add vec128 to --with-simd");
 }

@@ -12,6 +12,6 @@ typedef struct {
 
 /* The kernels as compiled for one instruction set. */
 typedef const CpuKernel *const CpuKernelTable[KERNELS][PRECISIONS];
-extern CpuKernelTable avx512_kernels, avx2_kernels, vec128_kernels;
+extern CpuKernelTable avx512_kernels, avx2_kernels, vec128_kernels, scalar_kernels;
 
 #endif

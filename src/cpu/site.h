@@ -1,5 +1,6 @@
 /* The CPU's side of kernels/kernel.h: lanes of GCC vectors are sites. A block of a field holds, for each real number,
- * the values of BLOCK sites in a row; in HALF their scales follow. SIMD and SIMD_BYTES come from the makefile. */
+ * the values of BLOCK sites in a row; in HALF their scales follow. SIMD and SIMD_BYTES come from the makefile;
+ * with 4 bytes there is one lane in each precision. */
 #ifndef TORSION_CPU_SITE_H
 #define TORSION_CPU_SITE_H
 
@@ -11,7 +12,7 @@
 #if STORAGE_BITS == 64
 typedef double scalar;
 typedef int64_t lane_integer;
-#define LANES (SIMD_BYTES / 8)
+#define LANES ((SIMD_BYTES + 7) / 8)
 #else
 typedef float scalar;
 typedef int32_t lane_integer;

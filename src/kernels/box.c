@@ -21,7 +21,10 @@ SITE void read_number(double *re, double *im, const BoxArguments *a, size_t k)
 SITE void box_copy(const BoxArguments *a, Thread at, bool into_field)
 {
     for (int item = at.site; item < at.site + LANES; item++) {
-        int site = at.layout->site_at[box_position(at.layout, &a->box, item)];
+        int position = box_position(at.layout, &a->box, item);
+        if (position < 0)
+            continue;
+        int site = at.layout->site_at[position];
         for (int k = 0; k < a->numbers; k++) {
             size_t place =
                 (size_t)item * a->numbers + k + a->rotation - (k + a->rotation < a->numbers ? 0 : a->numbers);

@@ -128,9 +128,16 @@ void sites_draw(Sites field, RandomStream *stream, Reading reading, double scale
 {
     const Grid *grid = &field.lattice->grid;
     Box box = local_box(field.lattice);
-    box.parity = field.parity[EVEN] ? BOTH_PARITIES : ODD ^ grid->parity;
+    int corner[4];
+    memcpy(corner, grid->offset, sizeof corner);
+    if (!field.parity[EVEN]) { /* the stream goes by pairs of sites along z, and two ranks may share a pair */
+        box.parity = ODD ^ grid->parity;
+        box.origin[3] = -(corner[3] % 2);
+        box.extent[3] += box.extent[3] % 2;
+        corner[3] += box.origin[3];
+    }
     uint64_t start = random_skip(stream, draws(field, reading, grid->global_volume / (field.parity[EVEN] ? 1 : 2)));
-    draw_box(field, stream, start, grid->global, grid->offset, box, reading, scale);
+    draw_box(field, stream, start, grid->global, corner, box, reading, scale);
 }
 
 void sites_draw_slice(Sites field, RandomStream *stream, Reading reading, int direction, int coordinate)

@@ -33,26 +33,26 @@ typedef struct {
 
 typedef void Visit(Plan *plan, const int *position);
 
-static unsigned even_directions(const Grid *grid)
+static unsigned even_directions(const int *extents)
 {
     unsigned even = 0;
     for (int mu = 0; mu < 4; mu++)
-        even |= (unsigned)(1 - grid->local[mu] % 2) << mu;
+        even |= (unsigned)(1 - extents[mu] % 2) << mu;
     return even;
 }
 
-static int group_size(const Grid *grid, unsigned halved)
+static int group_size(const int *extents, unsigned halved)
 {
     int size = 1 << __builtin_popcount(halved);
     for (int mu = 0; mu < 4; mu++)
-        if (halved >> mu & 1 && grid->local[mu] % 4 != 0)
+        if (halved >> mu & 1 && extents[mu] % 4 != 0)
             return size / 2;
     return size;
 }
 
-int largest_group(const Grid *grid)
+int largest_group(const int extents[4])
 {
-    return group_size(grid, even_directions(grid));
+    return group_size(extents, even_directions(extents));
 }
 
 /* Groups of four make the tables small; larger ones crowd the caches. Halving a partitioned direction doubles its
@@ -64,9 +64,9 @@ static void choose_cell(Plan *plan)
     for (int partitioned = 0; partitioned < 2; partitioned++)
         for (int mu = 3; mu >= 0; mu--)
             if (lattice->partitioned[mu] == partitioned &&
-                group_size(&lattice->grid, plan->halved) < (partitioned || needed > 4 ? needed : 4))
-                plan->halved |= even_directions(&lattice->grid) & 1U << mu;
-    plan->group = group_size(&lattice->grid, plan->halved);
+                group_size(lattice->grid.local, plan->halved) < (partitioned || needed > 4 ? needed : 4))
+                plan->halved |= even_directions(lattice->grid.local) & 1U << mu;
+    plan->group = group_size(lattice->grid.local, plan->halved);
     for (int mu = 0; mu < 4; mu++) {
         plan->cell[mu] = lattice->grid.local[mu] >> (plan->halved >> mu & 1);
         plan->margin[mu] = lattice->partitioned[mu] ? GHOST_DEPTH : 0;

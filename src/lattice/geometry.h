@@ -3,9 +3,9 @@
 
 #include "lattice/lattice.h"
 
-/* The most sites that a group can have on this grid: 2 for each even local extent, and half of that unless 4 divides
- * them all. */
-int largest_group(const Grid *grid);
+/* The most sites that a group can have in a local box: 2 for each even extent, and half of that unless 4 divides them
+ * all. */
+int largest_group(const int extents[4]);
 
 /* Numbers the sites, and puts the tables of the layout and of the ghosts on the back end. */
 void lay_out_sites(Lattice *lattice);

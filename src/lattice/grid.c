@@ -6,6 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+MPI_Comm node_of(MPI_Comm comm)
+{
+    MPI_Comm node;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    return node;
+}
+
 Grid grid_create(MPI_Comm comm, const int extents[4], const int procs[4])
 {
     int ranks = 1;
@@ -13,6 +20,7 @@ Grid grid_create(MPI_Comm comm, const int extents[4], const int procs[4])
     Grid grid = grid_planned(ranks, extents, procs);
     int coordinates[4];
     MPI_Cart_create(comm, 4, grid.procs, (const int[]){1, 1, 1, 1}, 0, &grid.comm);
+    grid.node = node_of(grid.comm);
     MPI_Comm_rank(grid.comm, &grid.rank);
     MPI_Cart_coords(grid.comm, grid.rank, 4, coordinates);
     for (int mu = 0; mu < 4; mu++) {
@@ -25,6 +33,7 @@ Grid grid_create(MPI_Comm comm, const int extents[4], const int procs[4])
 
 void grid_destroy(Grid *grid)
 {
+    MPI_Comm_free(&grid->node);
     MPI_Comm_free(&grid->comm);
 }
 

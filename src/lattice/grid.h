@@ -9,7 +9,7 @@
 enum { GRID_MAX_EXTENT = 4096, GRID_MAX_LOCAL_VOLUME = 1 << 26 };
 
 typedef struct {
-    MPI_Comm comm;
+    MPI_Comm comm, node; /* all ranks, and those that share this machine */
     int rank, size;
     int global[4], local[4], offset[4]; /* extents, and the global coordinates of this rank's first site */
     int parity;                         /* of that site */
@@ -20,10 +20,13 @@ typedef struct {
 } Grid;
 
 /* Collective. procs[mu] ranks go along each direction; where it is 0, the number that gives the least surface is
- * chosen. Local extents must be at least 2, and even in z; odd ones are chosen last. The grid works on its own
+ * chosen. Local extents must be at least 2, and not all odd; odd ones are chosen last. The grid works on its own
  * duplicate of comm. */
 Grid grid_create(MPI_Comm comm, const int extents[4], const int procs[4]);
 void grid_destroy(Grid *grid);
+
+/* Collective. The ranks of `comm` that share this machine, in their order. For MPI_Comm_free(). */
+MPI_Comm node_of(MPI_Comm comm);
 
 /* Collective. Replace each value by its sum, taken in the order of the ranks, or by its maximum. */
 void grid_sum(const Grid *grid, double *values, int count);

@@ -1,52 +1,103 @@
 #include "lattice/grid_plan.h"
 
 #include "base/error.h"
+#include "cpu/lanes.h"
+#include "lattice/geometry.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
-
-enum { ODD_PENALTY = 10 }; /* more than any surface: odd extents leave fewer SIMD lanes */
 
 typedef struct {
     const int *extents, *wanted;
     int trial[4], best[4];
-    double least_surface;
+    double least_cost;
 } Search;
 
+/* The surface over the volume, which is at most 2. Odd extents leave fewer SIMD lanes, and that weighs more. With four
+ * of them the two parities would differ in size. */
+static double cost_of(const int *extents, const int *procs)
+{
+    enum { ODD_Z = 3, FEWER_LANES = 10, ODD_EXTENT = 20, NO_CPU_KERNELS = 1000 };
+    int local[4], odd = 0;
+    double surface = 0;
+    for (int mu = 0; mu < 4; mu++) {
+        local[mu] = extents[mu] / procs[mu];
+        odd += local[mu] % 2;
+        surface += procs[mu] > 1 ? 1.0 / local[mu] : 0;
+    }
+    int lanes = largest_group(local);
+    return odd == 4 ? INFINITY
+                    : surface + ODD_Z * (local[3] % 2) + FEWER_LANES * (odd > 0 && lanes < 16 >> odd) +
+                          ODD_EXTENT * odd + NO_CPU_KERNELS * (lanes < cpu_least_lanes());
+}
+
 /* Tries every way to put `ranks` ranks on the directions from mu on. Of equal ways the one with most in t wins. */
-static void search_grids(Search *s, int mu, int ranks, double surface)
+static void search_grids(Search *s, int mu, int ranks)
 {
     if (mu == 4) {
-        if (ranks == 1 && surface < s->least_surface * (1 - 1e-9)) {
-            s->least_surface = surface;
+        double cost = ranks == 1 ? cost_of(s->extents, s->trial) : INFINITY;
+        if (cost < s->least_cost - 1e-9) {
+            s->least_cost = cost;
             memcpy(s->best, s->trial, sizeof s->best);
         }
         return;
     }
     for (int n = s->extents[mu] / 2; n >= 1; n--) {
-        bool is_odd = s->extents[mu] / n % 2 != 0;
-        if (ranks % n != 0 || s->extents[mu] % n != 0 || (is_odd && mu == 3) || (s->wanted[mu] && s->wanted[mu] != n))
+        if (ranks % n != 0 || s->extents[mu] % n != 0 || (s->wanted[mu] && s->wanted[mu] != n))
             continue;
         s->trial[mu] = n;
-        search_grids(s, mu + 1, ranks / n, surface + (n > 1 ? (double)n / s->extents[mu] : 0) + ODD_PENALTY * is_odd);
+        search_grids(s, mu + 1, ranks / n);
     }
 }
 
 bool grid_plan(Grid *grid, int ranks, const int extents[4], const int procs[4])
 {
-    Search search = {.extents = extents, .wanted = procs, .least_surface = INFINITY};
-    search_grids(&search, 0, ranks, 0);
-    *grid = (Grid){.comm = MPI_COMM_NULL, .size = ranks, .global_volume = 1};
+    Search search = {.extents = extents, .wanted = procs, .least_cost = INFINITY};
+    search_grids(&search, 0, ranks);
+    *grid = (Grid){.comm = MPI_COMM_NULL, .node = MPI_COMM_NULL, .size = ranks, .global_volume = 1};
     for (int mu = 0; mu < 4; mu++) {
         grid->global[mu] = extents[mu];
         grid->global_volume *= extents[mu];
         grid->procs[mu] = search.best[mu];
         grid->local[mu] = search.best[mu] ? extents[mu] / search.best[mu] : 0;
     }
-    if (isinf(search.least_surface) || grid->global_volume / ranks > GRID_MAX_LOCAL_VOLUME)
+    if (isinf(search.least_cost) || grid->global_volume / ranks > GRID_MAX_LOCAL_VOLUME)
         return false;
     grid->local_volume = (int)(grid->global_volume / ranks);
     return true;
+}
+
+typedef struct {
+    char text[128];
+} Advice;
+
+/* The nearest grid with so many lanes, on these ranks or on fewer. */
+static Advice grid_that_works(const Grid *refused, int lanes)
+{
+    Advice advice = {"No grid of so many ranks or fewer would do"};
+    for (int ranks = refused->size; ranks > 0; ranks--) {
+        Grid grid;
+        if (refused->global_volume % ranks == 0 && grid_plan(&grid, ranks, refused->global, (const int[4]){0}) &&
+            largest_group(grid.local) >= lanes) {
+            snprintf(advice.text, sizeof advice.text,
+                     "%d rank(s) with NrXProcs, NrYProcs, NrZProcs = %d, %d, %d would do", ranks, grid.procs[1],
+                     grid.procs[2], grid.procs[3]);
+            break;
+        }
+    }
+    return advice;
+}
+
+void grid_require_cpu_kernels(const Grid *grid)
+{
+    const int *l = grid->local;
+    int lanes = largest_group(l);
+    if (lanes < cpu_least_lanes())
+        fail("the CPU kernels of this build work on at least %d sites at once, but boxes of %d x %d x %d x %d sites "
+             "(t, x, y, z) allow only %d. %s; a build with %s in --with-simd runs these boxes",
+             cpu_least_lanes(), l[0], l[1], l[2], l[3], lanes, grid_that_works(grid, cpu_least_lanes()).text,
+             lanes >= 4 ? "vec128" : "scalar");
 }
 
 Grid grid_planned(int ranks, const int extents[4], const int procs[4])
@@ -61,8 +112,9 @@ Grid grid_planned(int ranks, const int extents[4], const int procs[4])
         return grid;
     if (grid.procs[0] == 0)
         fail("%d rank(s) cannot divide the lattice %d x %d x %d x %d (T, LX, LY, LZ) into equal boxes, with extents of "
-             "at least 2 and an even one in z, for NrXProcs, NrYProcs, NrZProcs = %d, %d, %d (0: any)",
-             ranks, l[0], l[1], l[2], l[3], procs[1], procs[2], procs[3]);
+             "at least 2 that are not all odd, for NrXProcs, NrYProcs, NrZProcs = %d, %d, %d (0: any). %s",
+             ranks, l[0], l[1], l[2], l[3], procs[1], procs[2], procs[3],
+             grid_that_works(&grid, cpu_least_lanes()).text);
     fail("each rank would hold %lld sites, but the limit is %d: use more ranks",
          (long long)(grid.global_volume / ranks), GRID_MAX_LOCAL_VOLUME);
 }

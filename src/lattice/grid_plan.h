@@ -7,7 +7,10 @@
 /* By the rules of grid_create(). Returns false if the ranks cannot divide the lattice, or are too few for it. */
 bool grid_plan(Grid *grid, int ranks, const int extents[4], const int procs[4]);
 
-/* The same, but it fails with the reason. */
+/* The same, but it fails with the reason and a grid that works. */
 Grid grid_planned(int ranks, const int extents[4], const int procs[4]);
+
+/* Fails in the same way if the CPU kernels of this build are too wide for the grid's boxes. */
+void grid_require_cpu_kernels(const Grid *grid);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/timer.h"
 #include "config.h"
 #include "lattice/geometry.h"
+#include "lattice/grid_plan.h"
 
 #include <stdlib.h>
 
@@ -19,22 +20,19 @@ const char *cuda_obstacle(MPI_Comm comm)
 }
 #endif
 
-static Backend start_backend(const Grid *grid, bool on_gpu)
-{
-    MPI_Comm node;
-    MPI_Comm_split_type(grid->comm, MPI_COMM_TYPE_SHARED, grid->rank, MPI_INFO_NULL, &node);
-    Backend backend = on_gpu ? CUDA_BACKEND(grid->comm, node) : cpu_backend(grid->comm, node, largest_group(grid));
-    MPI_Comm_free(&node);
-    return backend;
-}
-
-Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request)
+Lattice *lattice_start(MPI_Comm comm, const LatticeRequest *request)
 {
     const char *obstacle = request->placement == ON_CPU ? "" : cuda_obstacle(comm);
     if (obstacle && request->placement == ON_GPU)
         fail("the back end cuda was asked for, but %s", obstacle);
-    Grid grid = grid_create(comm, request->extents, request->procs);
-    Backend backend = start_backend(&grid, !obstacle);
+    int ranks = 1;
+    MPI_Comm_size(comm, &ranks);
+    Grid grid = grid_planned(ranks, request->extents, request->procs);
+    if (obstacle)
+        grid_require_cpu_kernels(&grid);
+    grid = grid_create(comm, request->extents, grid.procs);
+    Backend backend =
+        obstacle ? cpu_backend(grid.comm, grid.node, largest_group(grid.local)) : CUDA_BACKEND(grid.comm, grid.node);
     Lattice *lattice = checked_calloc(1, sizeof *lattice);
     lattice->grid = grid;
     lattice->backend = backend;
@@ -42,12 +40,23 @@ Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request)
         lattice->partitioned[mu] = grid.procs[mu] > 1 || request->partition[mu];
         lattice->has_ghosts |= lattice->partitioned[mu];
     }
+    return lattice;
+}
+
+void lattice_complete(Lattice *lattice)
+{
     lay_out_sites(lattice);
     lattice->sums = memory_with(lattice, (Sums){{0}}, sizeof(Sums));
-    timer_set_wait(backend.wait);
+    timer_set_wait(lattice->backend.wait);
     timer_set_bytes(&lattice->bytes_moved);
     if (getenv("TORSION_PROFILE"))
         profile_begin(lattice, 1);
+}
+
+Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request)
+{
+    Lattice *lattice = lattice_start(comm, request);
+    lattice_complete(lattice);
     return lattice;
 }
 

@@ -44,6 +44,10 @@ typedef struct Lattice {
 Lattice *lattice_create(MPI_Comm comm, const LatticeRequest *request);
 void lattice_destroy(Lattice *lattice);
 
+/* lattice_create() in two steps. The first takes no memory to speak of, and gives only the grid and the back end. */
+Lattice *lattice_start(MPI_Comm comm, const LatticeRequest *request);
+void lattice_complete(Lattice *lattice);
+
 /* Pooled memory, not cleared. Releasing NULL does nothing. */
 void *memory_take(Lattice *lattice, size_t bytes, MemoryKind kind) __attribute__((returns_nonnull));
 void *memory_with(Lattice *lattice, const void *host, size_t bytes) __attribute__((returns_nonnull));

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/timer.h"
 #include "base/version.h"
+#include "config.h"
 #include "io/profile_file.h"
 #include "io/system.h"
 #include "lattice/grid_plan.h"
@@ -72,6 +73,27 @@ static void read_input(void *argument)
     }
 }
 
+static void require_cpu_kernels(void *grid)
+{
+    grid_require_cpu_kernels(grid);
+}
+
+/* A login node cannot tell whether the job will find a GPU. */
+static void check_cpu_kernels(const Settings *s, Grid *grid)
+{
+#ifdef HAVE_CUDA
+    bool may_use_gpu = s->backend == BACKEND_AUTO;
+#else
+    bool may_use_gpu = false;
+#endif
+    char message[ERROR_MESSAGE_SIZE];
+    if (s->backend == BACKEND_CUDA || error_catch(require_cpu_kernels, grid, message))
+        return;
+    if (!may_use_gpu)
+        fail("%s", message);
+    log_warning("this grid runs only on GPUs: %s", message);
+}
+
 static void check_input(void *argument)
 {
     const Run *run = &((Start *)argument)->run;
@@ -81,6 +103,7 @@ static void check_input(void *argument)
     log_line(0, "# Process grid: %d x %d x %d x %d ranks (t, x, y, z), each with %d x %d x %d x %d sites",
              grid.procs[0], grid.procs[1], grid.procs[2], grid.procs[3], grid.local[0], grid.local[1], grid.local[2],
              grid.local[3]);
+    check_cpu_kernels(s, &grid);
     for (int on_gpu = s->backend == BACKEND_CUDA; on_gpu <= (s->backend != BACKEND_CPU); on_gpu++) {
         Footprint footprint = footprint_planned(&grid, run->options.partition, on_gpu);
         plan_log_memory(s, &footprint);
@@ -96,19 +119,12 @@ static int check_without_mpi(Start *start)
     return EXIT_FAILURE;
 }
 
-int ranks_on_node(MPI_Comm comm)
-{
-    MPI_Comm node;
-    int ranks = 1;
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &ranks);
-    MPI_Comm_free(&node);
-    return ranks;
-}
-
 void program_choose_threads(int wanted)
 {
-    int ranks = ranks_on_node(MPI_COMM_WORLD);
+    MPI_Comm node = node_of(MPI_COMM_WORLD);
+    int ranks = 1;
+    MPI_Comm_size(node, &ranks);
+    MPI_Comm_free(&node);
     int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / ranks, usable = omp_get_num_procs();
     usable = share < 1 ? 1 : share < usable ? share : usable;
     if (wanted > usable)
@@ -118,25 +134,7 @@ void program_choose_threads(int wanted)
         omp_set_num_threads(wanted > 0 && wanted < usable ? wanted : usable);
 }
 
-/* The site tables of a large lattice are large too, so a small one on the same ranks finds out about the memory. */
-static Lattice *lattice_that_fits(const Run *run, const LatticeRequest *request, const Grid *grid)
-{
-    enum { LARGE = 1 << 23 };
-    bool is_large = grid->local_volume > LARGE;
-    LatticeRequest first = *request;
-    for (int mu = 0; mu < 4 && is_large; mu++) {
-        first.procs[mu] = grid->procs[mu];
-        first.extents[mu] = grid->procs[mu] * (grid->local[mu] < 8 ? grid->local[mu] : 4 + grid->local[mu] % 4);
-    }
-    Lattice *lattice = lattice_create(MPI_COMM_WORLD, &first);
-    room_require(run, grid, lattice);
-    if (!is_large)
-        return lattice;
-    lattice_destroy(lattice);
-    return lattice_create(MPI_COMM_WORLD, request);
-}
-
-static void create_lattice(Run *run, int ranks)
+static void create_lattice(Run *run)
 {
     static const Placement placement[] = {
         [BACKEND_AUTO] = ON_GPU_IF_ANY, [BACKEND_CPU] = ON_CPU, [BACKEND_CUDA] = ON_GPU};
@@ -146,8 +144,9 @@ static void create_lattice(Run *run, int ranks)
     memcpy(request.procs, s->procs, sizeof request.procs);
     memcpy(request.partition, run->options.partition, sizeof request.partition);
     program_choose_threads(s->threads);
-    Grid grid = grid_planned(ranks, s->extents, s->procs);
-    run->lattice = lattice_that_fits(run, &request, &grid);
+    run->lattice = lattice_start(MPI_COMM_WORLD, &request);
+    room_require(run); /* before the site tables, which are large too */
+    lattice_complete(run->lattice);
     run->gauge = gauge_create(run->lattice);
     run->methods = checked_calloc(MAX_OPERATORS, sizeof *run->methods);
     multigrid_configure(run->gauge, &run->settings.multigrid);
@@ -170,7 +169,7 @@ static void do_run(void *argument)
     on_first_rank(&world, read_input, start);
     MPI_Bcast(&run->settings, sizeof run->settings, MPI_BYTE, 0, world.comm);
     log_set_level(run->settings.debug_level);
-    create_lattice(run, world.size);
+    create_lattice(run);
     start->body(run);
     timer_summary();
     profile_files_write(run->lattice, start->program, &run->options);

@@ -25,9 +25,6 @@ int program_under_mpi(bool many_threads, void (*body)(void *), void *argument);
 /* Collective. With 0, and no OMP_NUM_THREADS, the ranks of a machine share out the processors that they may use. */
 void program_choose_threads(int wanted);
 
-/* Collective. How many ranks of `comm` share this machine. */
-int ranks_on_node(MPI_Comm comm);
-
 /* The GAUGE monomial, or its defaults if there is none. */
 MonomialSettings run_gauge_action(const Run *run);
 

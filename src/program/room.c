@@ -49,7 +49,9 @@ static double limit_of_job(void)
 Memory room_available(const Lattice *lattice)
 {
     double machine = fmin(limit_of_job(), (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
-    double host = machine / ranks_on_node(lattice->grid.comm), fields = (double)lattice->backend.available();
+    int ranks_on_node = 1;
+    MPI_Comm_size(lattice->grid.node, &ranks_on_node);
+    double host = machine / ranks_on_node, fields = (double)lattice->backend.available();
     if (!lattice->backend.asynchronous)
         fields = host = fmin(fields, host - (double)lattice->bytes_in_use);
     double negated[2] = {-fields, -host};
@@ -83,8 +85,10 @@ static int ranks_that_do(const Run *run, const Grid *present, bool on_gpu, Memor
     return 0;
 }
 
-void room_require(const Run *run, const Grid *grid, const Lattice *lattice)
+void room_require(const Run *run)
 {
+    const Lattice *lattice = run->lattice;
+    const Grid *grid = &lattice->grid;
     bool on_gpu = lattice->backend.asynchronous;
     Memory room = room_available(lattice), need = least_need(run, grid, on_gpu);
     double share = share_of(need, room);

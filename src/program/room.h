@@ -11,8 +11,7 @@
 /* What the rank with the least may still take. On the CPU the two members are the same memory. */
 Memory room_available(const Lattice *lattice);
 
-/* Fails if the run on `grid` clearly cannot fit, and says how many ranks it takes. The lattice only lends its back
- * end, and may be a small one. */
-void room_require(const Run *run, const Grid *grid, const Lattice *lattice);
+/* Fails if the run clearly cannot fit, and says how many ranks it takes. Its lattice need only have been started. */
+void room_require(const Run *run);
 
 #endif
