@@ -67,8 +67,8 @@ static void read_fermion(LimeInput *input, void *argument)
     int checksum = lime_next(input, "scidac-checksum", data), next = lime_next(input, data_type, data);
     if (reading->compare_checksum && (checksum < 0 || (next >= 0 && next < checksum)))
         fail("%s has no checksum for its field; DisableSourceIOChecks = yes reads it without", input->path);
-    FieldReport report =
-        field_data_read(input->grid, input->path, input->records[data].offset, &format, reading->field);
+    FieldReport report = field_data_read(input->grid, input->path, input->records[data].offset, &format,
+                                         (FieldStore){.data = reading->field});
     if (reading->compare_checksum)
         require_checksum(input->path, report.checksum, checksum_from_record(input, checksum));
     if (report.bad_site >= 0)
@@ -156,7 +156,7 @@ static void write_solution(PropagatorFile *file, int place)
         add_format(output, s);
     FieldFormat format = {FERMION_SITE_REALS, s->bits, spinor_is_finite};
     for (int flavour = 0; flavour < s->flavours; flavour++) {
-        FieldReport report = add_field(output, data_type, &format, s->field[flavour]);
+        FieldReport report = add_field(output, data_type, &format, (FieldStore){.data = (double *)s->field[flavour]});
         if (report.bad_site >= 0)
             fail("%s is not written: the solution at %s is not finite", file->path,
                  site_name(&file->grid, report.bad_site));

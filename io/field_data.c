@@ -2,25 +2,36 @@
 
 #include "base/error.h"
 #include "io/background.h"
+#include "io/lone_failure.h"
 
 #include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { MOST_THREADS = 16 }; /* they convert faster than one can write */
 
 typedef struct {
     const Grid *grid;
     const char *path;
     const FieldFormat *format;
-    const double *source; /* when writing */
-    double *target;       /* when reading, unless the data are only checked */
+    FieldStore store;
+    bool writes;
 
-    int site_bytes, chunk_sites;
+    int site_bytes, chunk_sites, threads;
     unsigned char *buffers; /* two chunks, used in turn */
+    double *reals;          /* one, for a store that moves them */
+    MPI_Comm comm;
     MPI_File file;
+    int fd; /* of a file that is written, to send it on its way to the disk */
     MPI_Datatype site_type;
     char problem[ERROR_MESSAGE_SIZE];
+    int has_failed; /* on any rank */
 } Transfer;
 
 static int site_bytes(const FieldFormat *format)
@@ -80,30 +91,27 @@ static void decode(double *reals, const unsigned char *bytes, int count, int bit
 }
 
 /* Converts one site to or from its bytes in the file, and tells whether it is good. */
-static bool convert_site(const Transfer *t, int site, unsigned char *bytes)
+static bool convert_site(const Transfer *t, double *reals, unsigned char *bytes)
 {
     const FieldFormat *f = t->format;
-    size_t first = (size_t)site * f->site_reals;
-    if (t->source) {
-        encode(bytes, t->source + first, f->site_reals, f->bits);
-        return !f->site_is_good || f->site_is_good(t->source + first);
-    }
-    if (!t->target)
-        return true;
-    decode(t->target + first, bytes, f->site_reals, f->bits);
-    return !f->site_is_good || f->site_is_good(t->target + first);
-}
-
-static uint32_t rotate_left(uint32_t word, int bits)
-{
-    return word << bits | word >> (-bits & 31);
+    if (t->writes)
+        encode(bytes, reals, f->site_reals, f->bits);
+    else
+        decode(reals, bytes, f->site_reals, f->bits);
+    return !f->site_is_good || f->site_is_good(reals);
 }
 
 /* A rank that meets an error keeps its first one and goes on with the collective calls, so that no other hangs. */
 static void note_problem(Transfer *t, const char *reason)
 {
     if (!t->problem[0])
-        snprintf(t->problem, sizeof t->problem, "cannot %s %s: %s", t->source ? "write" : "read", t->path, reason);
+        snprintf(t->problem, sizeof t->problem, "cannot %s %s: %s", t->writes ? "write" : "read", t->path, reason);
+}
+
+static void note_errno(Transfer *t)
+{
+    char buffer[256];
+    note_problem(t, strerror_r(errno, buffer, sizeof buffer));
 }
 
 static void note_result(Transfer *t, int result)
@@ -132,6 +140,21 @@ static unsigned char *chunk_buffer(const Transfer *t, int chunk)
     return t->buffers + (size_t)(chunk & 1) * t->chunk_sites * t->site_bytes;
 }
 
+/* A rank whose write fails can leave Open MPI's collective call while others wait for it in there. */
+static void agree_on_failure(Transfer *t)
+{
+    enum { PATIENCE_SECONDS = 2 };
+    MPI_Request all_here;
+    t->has_failed = t->problem[0] != '\0';
+    MPI_Iallreduce(MPI_IN_PLACE, &t->has_failed, 1, MPI_INT, MPI_LOR, t->comm, &all_here);
+    if (t->problem[0] && !completes_within(&all_here, PATIENCE_SECONDS)) {
+        if (t->writes)
+            unlink(t->path);
+        abort_unless_all_come(&all_here, t->comm, t->problem);
+    }
+    MPI_Wait(&all_here, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no Iallreduce
+}
+
 static void move_chunk(Transfer *t, int chunk)
 {
     int sites = sites_in_chunk(t, chunk), moved = 0;
@@ -140,43 +163,72 @@ static void move_chunk(Transfer *t, int chunk)
     MPI_Offset first = (MPI_Offset)chunk * t->chunk_sites;
     MPI_Status status;
     void *buffer = chunk_buffer(t, chunk);
-    int result = t->source ? MPI_File_write_at_all(t->file, first, buffer, sites, t->site_type, &status)
+    errno = 0;
+    int result = t->writes ? MPI_File_write_at_all(t->file, first, buffer, sites, t->site_type, &status)
                            : MPI_File_read_at_all(t->file, first, buffer, sites, t->site_type, &status);
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) /* Open MPI can call that a success */
+        note_errno(t);
     note_result(t, result);
     if (result == MPI_SUCCESS && (MPI_Get_count(&status, t->site_type, &moved), moved != sites))
         note_problem(t, "only a part of the field got through");
+    agree_on_failure(t);
+    if (t->fd >= 0) /* only a hint: the disk then works during the next chunks, and not just in the sync at the end */
+        sync_file_range(t->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+/* NULL if the data are only checked. */
+static double *chunk_reals(const Transfer *t, int chunk)
+{
+    if (t->store.move || !t->store.data)
+        return t->reals;
+    return (double *)t->store.data + (size_t)chunk * t->chunk_sites * t->format->site_reals;
+}
+
+/* Moves one chunk and converts another. Returns the position of the first bad site. */
+static int64_t take_step(Transfer *t, int moving, int converting, SiteSums **sums)
+{
+    int64_t bad_site = INT64_MAX;
+    int sites = sites_in_chunk(t, converting), first = converting * t->chunk_sites;
+    double *reals = sites > 0 ? chunk_reals(t, converting) : NULL;
+    if (t->store.move && t->writes && sites > 0)
+        t->store.move(t->store.data, first, sites, reals);
+#pragma omp parallel num_threads(t->threads)
+    {
+#pragma omp master
+        move_chunk(t, moving);
+#pragma omp for schedule(dynamic, 128) reduction(min : bad_site) nowait
+        for (int i = 0; i < sites; i++) {
+            int64_t position = field_site_position(t->grid, first + i);
+            unsigned char *bytes = chunk_buffer(t, converting) + (size_t)i * t->site_bytes;
+            if (reals && !convert_site(t, reals + (size_t)i * t->format->site_reals, bytes) && position < bad_site)
+                bad_site = position;
+            site_sums_add(sums[omp_get_thread_num()], position, bytes);
+        }
+    }
+    if (t->store.move && !t->writes && sites > 0)
+        t->store.move(t->store.data, first, sites, reals);
+    return bad_site;
 }
 
 /* All ranks have boxes of one size, and so take the same number of steps. */
 static FieldReport move_and_convert(Transfer *t)
 {
-    uint32_t a = 0, b = 0;
-    int64_t bad_site = INT64_MAX;
     int chunks = (t->grid->local_volume - 1) / t->chunk_sites + 1;
-    for (int step = 0; step <= chunks; step++) {
-        int moving = t->source ? step - 1 : step, converting = t->source ? step : step - 1;
-        int sites = sites_in_chunk(t, converting);
-#pragma omp parallel if (chunks > 1)
-        {
-#pragma omp master
-            move_chunk(t, moving);
-#pragma omp for schedule(dynamic, 128) reduction(^ : a, b) reduction(min : bad_site) nowait
-            for (int i = 0; i < sites; i++) {
-                int site = converting * t->chunk_sites + i;
-                int64_t position = field_site_position(t->grid, site);
-                unsigned char *bytes = chunk_buffer(t, converting) + (size_t)i * t->site_bytes;
-                if (!convert_site(t, site, bytes) && position < bad_site)
-                    bad_site = position;
-                uint32_t crc = crc32(0, bytes, t->site_bytes);
-                a ^= rotate_left(crc, position % 29);
-                b ^= rotate_left(crc, position % 31);
-            }
-        }
+    t->threads = chunks > 1 ? MIN(omp_get_max_threads(), MOST_THREADS) : 1;
+    SiteSums *sums[MOST_THREADS];
+    for (int n = 0; n < t->threads; n++)
+        sums[n] = site_sums_create(t->site_bytes);
+    int64_t bad_site = INT64_MAX;
+    for (int step = 0; step <= chunks && !t->has_failed; step++) {
+        int64_t bad = take_step(t, step - t->writes, step - !t->writes, sums);
+        bad_site = MIN(bad, bad_site);
     }
-    uint32_t sums[2] = {a, b};
-    MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_UINT32_T, MPI_BXOR, t->grid->comm);
+    Checksum checksum = {0};
+    for (int n = 0; n < t->threads; n++)
+        site_sums_finish(sums[n], &checksum);
+    MPI_Allreduce(MPI_IN_PLACE, &checksum, 2, MPI_UINT32_T, MPI_BXOR, t->grid->comm);
     MPI_Allreduce(MPI_IN_PLACE, &bad_site, 1, MPI_INT64_T, MPI_MIN, t->grid->comm);
-    return (FieldReport){{sums[0], sums[1]}, bad_site == INT64_MAX ? -1 : bad_site};
+    return (FieldReport){checksum, bad_site == INT64_MAX ? -1 : bad_site};
 }
 
 /* The file type is the rank's part of one time slice, which the view repeats from the rank's first slice on. */
@@ -198,45 +250,52 @@ static void open_file(Transfer *t)
         fail("the path %s has more than %d characters, too many for MPI-IO: use a relative path or a symbolic link",
              t->path, FIELD_MAX_PATH);
     background_wait_for_turn();
-    MPI_Comm plain;
-    MPI_Comm_split(t->grid->comm, 0, t->grid->rank, &plain);
-    note_result(t,
-                MPI_File_open(plain, t->path, t->source ? MPI_MODE_WRONLY : MPI_MODE_RDONLY, MPI_INFO_NULL, &t->file));
-    MPI_Comm_free(&plain);
+    MPI_Comm_split(t->grid->comm, 0, t->grid->rank, &t->comm);
+    note_result(
+        t, MPI_File_open(t->comm, t->path, t->writes ? MPI_MODE_WRONLY : MPI_MODE_RDONLY, MPI_INFO_NULL, &t->file));
+    if (t->problem[0])
+        MPI_Comm_free(&t->comm);
     raise_problem(t);
+    t->fd = t->writes ? open(t->path, O_WRONLY | O_CLOEXEC) : -1;
 }
 
 static FieldReport transfer(Transfer *t, int64_t offset)
 {
     REQUIRE(t->format->bits == 32 || t->format->bits == 64);
+    size_t real_bytes = sizeof(double) * t->format->site_reals;
     t->site_bytes = site_bytes(t->format);
-    t->chunk_sites = FIELD_CHUNK_BYTES / t->site_bytes;
+    t->chunk_sites = FIELD_CHUNK_BYTES / (int)real_bytes / FIELD_CHUNK_ALIGNMENT * FIELD_CHUNK_ALIGNMENT;
     t->chunk_sites = sites_in_chunk(t, 0);
     open_file(t);
     t->buffers = checked_calloc(2 * t->chunk_sites, t->site_bytes);
+    t->reals = t->store.move ? checked_calloc(t->chunk_sites, real_bytes) : NULL;
     MPI_Type_contiguous(t->site_bytes, MPI_BYTE, &t->site_type);
     MPI_Type_commit(&t->site_type);
     set_view(t, offset);
 
     FieldReport report = move_and_convert(t);
 
-    if (t->source)
+    if (t->writes && !t->has_failed)
         note_result(t, MPI_File_sync(t->file));
     note_result(t, MPI_File_close(&t->file));
+    if (t->fd >= 0 && close(t->fd) != 0)
+        note_errno(t);
     MPI_Type_free(&t->site_type);
+    MPI_Comm_free(&t->comm);
     free(t->buffers);
+    free(t->reals);
     raise_problem(t);
     return report;
 }
 
 FieldReport field_data_read(const Grid *grid, const char *path, int64_t offset, const FieldFormat *format,
-                            double *field)
+                            FieldStore store)
 {
-    return transfer(&(Transfer){.grid = grid, .path = path, .format = format, .target = field}, offset);
+    return transfer(&(Transfer){grid, path, format, store, .writes = false}, offset);
 }
 
 FieldReport field_data_write(const Grid *grid, const char *path, int64_t offset, const FieldFormat *format,
-                             const double *field)
+                             FieldStore store)
 {
-    return transfer(&(Transfer){.grid = grid, .path = path, .format = format, .source = field}, offset);
+    return transfer(&(Transfer){grid, path, format, store, .writes = true}, offset);
 }

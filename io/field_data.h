@@ -4,9 +4,10 @@
 #ifndef TORSION_IO_FIELD_DATA_H
 #define TORSION_IO_FIELD_DATA_H
 
+#include "io/checksum.h"
 #include "lattice/grid.h"
 
-enum { FIELD_CHUNK_BYTES = 8 << 20 };
+enum { FIELD_CHUNK_BYTES = 8 << 20, FIELD_CHUNK_ALIGNMENT = 64 };
 
 /* Open MPI 4.1 puts the path and a suffix into a buffer of 256 bytes, and aborts if they do not fit. */
 enum { FIELD_MAX_PATH = 235 };
@@ -16,10 +17,13 @@ typedef struct {
     bool (*site_is_good)(const double *site); /* or NULL; called from many threads */
 } FieldFormat;
 
-/* The two SciDAC sums. */
+/* Where the rank's box is, in the order of the file. Without `move` it is the array at `data`. With it, move() is
+ * called on the calling thread for each chunk in turn, to fill `reals` for a write or to take them from a read. All
+ * chunks but the last have a multiple of FIELD_CHUNK_ALIGNMENT sites. */
 typedef struct {
-    uint32_t a, b;
-} Checksum;
+    void *data;
+    void (*move)(void *data, int first_site, int sites, double *reals);
+} FieldStore;
 
 typedef struct {
     Checksum checksum;
@@ -31,10 +35,12 @@ int64_t field_record_bytes(const Grid *grid, const FieldFormat *format);
 /* The position in the file of site number `site` of this rank's box. */
 int64_t field_site_position(const Grid *grid, int site);
 
-/* Collective. The file exists, and the payload begins at `offset`. With a NULL `field` the data are only checked. */
+/* Collective. The file exists, and the payload begins at `offset`. With an empty store a read only takes the checksum.
+ * If an error leaves other ranks stuck inside MPI-IO, the job is aborted, and a file that was being written is removed.
+ */
 FieldReport field_data_read(const Grid *grid, const char *path, int64_t offset, const FieldFormat *format,
-                            double *field);
+                            FieldStore store);
 FieldReport field_data_write(const Grid *grid, const char *path, int64_t offset, const FieldFormat *format,
-                             const double *field);
+                             FieldStore store);
 
 #endif

@@ -86,7 +86,7 @@ static const char *optional_text(LimeInput *input, const char *type)
 
 typedef struct {
     bool compare_checksum;
-    double *links;
+    FieldStore links;
     GaugeOrigin origin;
 } Reading;
 
@@ -125,11 +125,16 @@ static void read_gauge(LimeInput *input, void *argument)
     log_line(0, "# Finished reading gauge field.");
 }
 
-GaugeOrigin gauge_file_read(const Grid *grid, const char *path, bool compare_checksum, double *links)
+GaugeOrigin gauge_file_read_into(const Grid *grid, const char *path, bool compare_checksum, FieldStore links)
 {
     Reading reading = {.compare_checksum = compare_checksum, .links = links};
     lime_read(grid, path, read_gauge, &reading);
     return reading.origin;
+}
+
+GaugeOrigin gauge_file_read(const Grid *grid, const char *path, bool compare_checksum, double *links)
+{
+    return gauge_file_read_into(grid, path, compare_checksum, (FieldStore){.data = links});
 }
 
 void gauge_origin_free(GaugeOrigin *origin)
@@ -166,7 +171,7 @@ typedef struct {
     const Grid *grid;
     const char *path;
     const GaugeOutput *output;
-    const double *links;
+    FieldStore links;
     char *temporary;
     FieldFormat format;
     LimeOutput file;
@@ -208,7 +213,8 @@ static void verify(LimeInput *input, void *argument)
     if (format < 0 || data < 0 || checksum < 0 || (!chain_record_read(input, &chain, w->checksum) && w->output->chain))
         fail("%s lacks a record that was written to it", input->path);
     field_bits(input, data, GAUGE_SITE_REALS, check_ildg_format(input, format));
-    FieldReport report = field_data_read(input->grid, input->path, input->records[data].offset, &w->format, NULL);
+    FieldReport report =
+        field_data_read(input->grid, input->path, input->records[data].offset, &w->format, (FieldStore){0});
     require_checksum(input->path, report.checksum, w->checksum);
     require_checksum(input->path, report.checksum, checksum_from_record(input, checksum));
 }
@@ -241,7 +247,7 @@ static void end_writing(void *argument)
     free(w->temporary);
 }
 
-void gauge_file_write(const Grid *grid, const char *path, const GaugeOutput *output, const double *links)
+void gauge_file_write_from(const Grid *grid, const char *path, const GaugeOutput *output, FieldStore links)
 {
     char name[32];
     snprintf(name, sizeof name, ".conf.t%05d.tmp", output->trajectory);
@@ -252,4 +258,9 @@ void gauge_file_write(const Grid *grid, const char *path, const GaugeOutput *out
                        .temporary = temporary_path(path, name),
                        .format = {GAUGE_SITE_REALS, output->bits, output->allow_bad_links ? NULL : links_are_su3}};
     run_and_clean_up(write_gauge, end_writing, &writing);
+}
+
+void gauge_file_write(const Grid *grid, const char *path, const GaugeOutput *output, const double *links)
+{
+    gauge_file_write_from(grid, path, output, (FieldStore){.data = (double *)links});
 }

@@ -3,7 +3,7 @@
 #ifndef TORSION_IO_GAUGE_FILE_H
 #define TORSION_IO_GAUGE_FILE_H
 
-#include "lattice/grid.h"
+#include "io/field_data.h"
 
 enum { GAUGE_SITE_REALS = 72 };
 
@@ -28,6 +28,7 @@ typedef struct {
 /* Precision and extents come from the file. `compare_checksum` is the opposite of DisableIOChecks; links outside SU(3)
  * are refused either way. After a failure `links` is undefined and there is nothing to free. */
 GaugeOrigin gauge_file_read(const Grid *grid, const char *path, bool compare_checksum, double *links);
+GaugeOrigin gauge_file_read_into(const Grid *grid, const char *path, bool compare_checksum, FieldStore links);
 void gauge_origin_free(GaugeOrigin *origin);
 
 /* Whether the header that gauge_file_write() gives such a field is that of the file. The links are not read. */
@@ -46,5 +47,6 @@ typedef struct {
 
 /* Replaces `path` by a whole, synced file. A failure leaves an older file as it was, and no temporary one. */
 void gauge_file_write(const Grid *grid, const char *path, const GaugeOutput *output, const double *links);
+void gauge_file_write_from(const Grid *grid, const char *path, const GaugeOutput *output, FieldStore links);
 
 #endif

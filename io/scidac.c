@@ -109,7 +109,7 @@ void require_checksum(const char *path, Checksum computed, Checksum stored)
              computed.b, stored.a, stored.b);
 }
 
-FieldReport add_field(LimeOutput *output, const char *type, const FieldFormat *format, const double *field)
+FieldReport add_field(LimeOutput *output, const char *type, const FieldFormat *format, FieldStore field)
 {
     int64_t offset = lime_add_space(output, type, MESSAGE_GOES_ON, field_record_bytes(output->grid, format));
     FieldReport report = field_data_write(output->grid, output->temporary, offset, format, field);

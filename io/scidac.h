@@ -37,6 +37,6 @@ Checksum checksum_from_record(LimeInput *input, int record);
 void require_checksum(const char *path, Checksum computed, Checksum stored);
 
 /* Adds the binary record and its scidac-checksum, which ends the message. */
-FieldReport add_field(LimeOutput *output, const char *type, const FieldFormat *format, const double *field);
+FieldReport add_field(LimeOutput *output, const char *type, const FieldFormat *format, FieldStore field);
 
 #endif

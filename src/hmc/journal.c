@@ -42,12 +42,12 @@ static bool parse_journal(const char *text, Journal *j)
     return true;
 }
 
-/* Those of measurements go when the measurement is done again. */
+/* Those of measurements go when the measurement is done again. Open MPI makes two for each rank beside ours. */
 static void remove_temporary_files(void *unused)
 {
     (void)unused;
     glob_t found;
-    glob("{.conf.t[0-9]*.tmp,.nstore_counter.tmp}", GLOB_BRACE, NULL, &found);
+    glob("{.conf.t[0-9]*.tmp{,.data.*,.metadata.*},.nstore_counter.tmp}", GLOB_BRACE, NULL, &found);
     for (size_t n = 0; n < found.gl_pathc; n++)
         unlink(found.gl_pathv[n]);
     globfree(&found);

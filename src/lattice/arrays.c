@@ -1,6 +1,7 @@
 #include "lattice/arrays.h"
 
 #include "base/error.h"
+#include "kernels/box_arguments.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,11 +47,15 @@ Launch launch_on_box(const Lattice *lattice, KernelId kernel, const void *argume
     return launch;
 }
 
-static void copy_box(Sites field, KernelId kernel, Box box, double *array, Reading reading, double scale)
+/* `count` items from `first` on */
+static void copy_box(Sites field, KernelId kernel, Box box, int first, int count, double *array, Reading reading,
+                     double scale)
 {
-    BoxArguments a = {box,  {field.parity[EVEN], field.parity[ODD]}, array, field.numbers, field.rotation, reading,
-                      scale};
-    Launch launch = launch_on_box(field.lattice, kernel, &a, &box, 32.0 * field.numbers);
+    BoxPartArguments a = {
+        {box, {field.parity[EVEN], field.parity[ODD]}, array, field.numbers, field.rotation, reading, scale}, first};
+    Launch launch = launch_on_box(field.lattice, kernel, &a, &box, 0);
+    launch.items = launch.last = count;
+    launch.bytes = 32.0 * field.numbers * count;
     launch_run(field.lattice, &launch);
 }
 
@@ -62,30 +67,41 @@ static Box file_order(const Lattice *lattice)
     return box;
 }
 
-static size_t array_bytes(const Lattice *lattice, int numbers)
-{
-    return sizeof(Number) * numbers * lattice->grid.local_volume;
-}
-
 double *host_array(Lattice *lattice, int numbers)
 {
-    return memory_take(lattice, array_bytes(lattice, numbers), FOR_HOST);
+    return memory_take(lattice, sizeof(Number) * numbers * lattice->grid.local_volume, FOR_HOST);
+}
+
+/* The kernels of a back end that works on the host can use the host's array. */
+void some_sites_from_host(Sites field, int first, int count, const double *array)
+{
+    Lattice *lattice = field.lattice;
+    double *moved =
+        lattice->backend.asynchronous ? memory_with(lattice, array, sizeof(Number) * field.numbers * count) : NULL;
+    copy_box(field, KERNEL_box_import, file_order(lattice), first, count, moved ? moved : (double *)array, AS_NUMBER,
+             1);
+    memory_release(lattice, moved);
+}
+
+void some_sites_to_host(Sites field, int first, int count, double scale, double *array)
+{
+    Lattice *lattice = field.lattice;
+    size_t bytes = sizeof(Number) * field.numbers * count;
+    double *ordered = lattice->backend.asynchronous ? memory_take(lattice, bytes, FOR_FIELDS) : NULL;
+    copy_box(field, KERNEL_box_export, file_order(lattice), first, count, ordered ? ordered : array, AS_NUMBER, scale);
+    if (ordered)
+        lattice->backend.download(array, ordered, bytes);
+    memory_release(lattice, ordered);
 }
 
 void sites_from_host(Sites field, const double *array)
 {
-    double *moved = memory_with(field.lattice, array, array_bytes(field.lattice, field.numbers));
-    copy_box(field, KERNEL_box_import, file_order(field.lattice), moved, AS_NUMBER, 1);
-    memory_release(field.lattice, moved);
+    some_sites_from_host(field, 0, field.lattice->grid.local_volume, array);
 }
 
 void sites_to_host(Sites field, double scale, double *array)
 {
-    size_t bytes = array_bytes(field.lattice, field.numbers);
-    double *ordered = memory_take(field.lattice, bytes, FOR_FIELDS);
-    copy_box(field, KERNEL_box_export, file_order(field.lattice), ordered, AS_NUMBER, scale);
-    field.lattice->backend.download(array, ordered, bytes);
-    memory_release(field.lattice, ordered);
+    some_sites_to_host(field, 0, field.lattice->grid.local_volume, scale, array);
 }
 
 /* Fills `box`, which lies at `corner` of a region of the given extents whose numbers begin at `start`. */
@@ -114,7 +130,7 @@ static void draw_box(Sites field, const RandomStream *stream, uint64_t start, co
     launch.items = launch.last = 4 * rows;
     launch.bytes = (double)sizeof(double) * rows * a.length;
     launch_run(lattice, &launch);
-    copy_box(field, KERNEL_box_import, box, a.out, reading, scale);
+    copy_box(field, KERNEL_box_import, box, 0, box_sites(&box), a.out, reading, scale);
     memory_release(lattice, a.out);
     memory_release(lattice, powers);
 }

@@ -23,7 +23,12 @@ Sites sites_of_whole_fermion(Fermion whole, int flavour);
 void sites_from_host(Sites field, const double *array);
 void sites_to_host(Sites field, double scale, double *array);
 
-/* Host memory for such an array. Give it to memory_release(). */
+/* The same for an array that holds `count` of these sites from `first` on. It is a multiple of PART_ALIGNMENT, or all
+ * that are left. */
+void some_sites_from_host(Sites field, int first, int count, const double *array);
+void some_sites_to_host(Sites field, int first, int count, double scale, double *array);
+
+/* Host memory for all sites. Give it to memory_release(). */
 double *host_array(Lattice *lattice, int numbers);
 
 /* Fills a field from the stream, with the same numbers on any process grid: z fastest, then y, x, t. */

@@ -12,13 +12,33 @@
 #include <time.h>
 #include <unistd.h>
 
+_Static_assert(FIELD_CHUNK_ALIGNMENT % PART_ALIGNMENT == 0, "a chunk must be a whole number of vectors");
+
+/* The links go between the back end and the file chunk by chunk, so no second copy of them is needed. Files have the
+ * time direction last. */
+static Sites links_in_file(const Gauge *gauge)
+{
+    Sites sites = sites_of_whole_field(gauge->lattice, gauge->links, links_shape(DOUBLE));
+    sites.rotation = 3 * links_shape(DOUBLE).grain;
+    return sites;
+}
+
+static void put_links(void *gauge, int first, int count, double *reals)
+{
+    some_sites_from_host(links_in_file(gauge), first, count, reals);
+}
+
+static void get_links(void *gauge, int first, int count, double *reals)
+{
+    some_sites_to_host(links_in_file(gauge), first, count, 1, reals);
+}
+
 GaugeOrigin run_read_links(Run *run, const char *path)
 {
     timer_start("read_gauge_field");
-    double *links = host_array(run->lattice, GAUGE_SITE_REALS / 2);
-    GaugeOrigin origin = gauge_file_read(&run->lattice->grid, path, !run->settings.disable_io_checks, links);
-    gauge_from_host(run->gauge, links);
-    memory_release(run->lattice, links);
+    gauge_set_unit(run->gauge); /* which drops all that came from the links before */
+    GaugeOrigin origin = gauge_file_read_into(&run->lattice->grid, path, !run->settings.disable_io_checks,
+                                              (FieldStore){run->gauge, put_links});
     timer_stop();
     return origin;
 }
@@ -26,10 +46,7 @@ GaugeOrigin run_read_links(Run *run, const char *path)
 void run_write_links(Run *run, const char *path, const GaugeOutput *output)
 {
     timer_start("write_gauge_field");
-    double *links = host_array(run->lattice, GAUGE_SITE_REALS / 2);
-    gauge_to_host(run->gauge, links);
-    gauge_file_write(&run->lattice->grid, path, output, links);
-    memory_release(run->lattice, links);
+    gauge_file_write_from(&run->lattice->grid, path, output, (FieldStore){run->gauge, get_links});
     timer_stop();
 }
 

@@ -46,10 +46,10 @@ static double spinors(const Footprint *f, Precision precision, double count)
     return count * one_parity(f, spinor_shape(precision));
 }
 
-/* Links in the order of files. */
-static double link_array(const Footprint *f)
+/* The links that are on their way to or from a file. */
+static double chunk_of_links(const Footprint *f)
 {
-    return f->sites * site_bytes(links_shape(DOUBLE));
+    return fmin(f->sites * site_bytes(links_shape(DOUBLE)), FIELD_CHUNK_BYTES);
 }
 
 static bool uses_multigrid(const OperatorSettings *op)
@@ -331,6 +331,6 @@ Memory memory_of_run(const Footprint *f, const Settings *s, int largest_batch)
     /* Site tables: the place of each site, and eight neighbours for each group of four. */
     double tables = sizeof(int) * (f->sites + 2 * f->with_ghosts);
     return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s, largest_batch) +
-                        fmax(peak.fields, link_array(f)),
-                    peak.host + link_array(f) + fmin(2.0 * FIELD_CHUNK_BYTES, 2 * link_array(f))};
+                        fmax(peak.fields, f->on_gpu ? chunk_of_links(f) : 0),
+                    peak.host + 3 * chunk_of_links(f)};
 }

@@ -4,6 +4,7 @@
 #include "base/timer.h"
 #include "base/version.h"
 #include "config.h"
+#include "io/lone_failure.h"
 #include "io/profile_file.h"
 #include "io/system.h"
 #include "lattice/grid_plan.h"
@@ -180,34 +181,14 @@ static void do_run(void *argument)
     timer_reset();
 }
 
-static bool completes_within(MPI_Request *request, double seconds)
-{
-    int complete = 0;
-    for (double deadline = wall_time() + seconds; !complete && wall_time() < deadline; usleep(1000))
-        MPI_Test(request, &complete, MPI_STATUS_IGNORE);
-    return complete;
-}
-
-/* If all ranks have failed, rank 0 speaks for them. If only some have, each tells those above it, so that the lowest
- * speaks and ends all. */
+/* If all ranks have failed, rank 0 speaks for them. */
 static void end_after_error(MPI_Comm failed, int rank, const char *message)
 {
-    enum { PATIENCE_SECONDS = 2, LONG_PATIENCE_SECONDS = 30 };
-    MPI_Request all_here, note;
+    enum { PATIENCE_SECONDS = 2 };
+    MPI_Request all_here;
     MPI_Ibarrier(failed, &all_here);
-    bool together = completes_within(&all_here, PATIENCE_SECONDS);
-    int ranks = 0, is_told = 0;
-    MPI_Comm_size(failed, &ranks);
-    for (int above = rank + 1; above < ranks && !together; above++) {
-        MPI_Isend(NULL, 0, MPI_BYTE, above, 0, failed, &note); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
-        MPI_Request_free(&note);
-    }
-    together = together || completes_within(&all_here, PATIENCE_SECONDS);
-    MPI_Iprobe(MPI_ANY_SOURCE, 0, failed, &is_told, MPI_STATUS_IGNORE);
-    if (!together && !(is_told && completes_within(&all_here, LONG_PATIENCE_SECONDS))) {
-        fprintf(stderr, "Error on rank %d: %s\n", rank, message);
-        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-    }
+    if (!completes_within(&all_here, PATIENCE_SECONDS))
+        abort_unless_all_come(&all_here, failed, message);
     if (rank == 0)
         fprintf(stderr, "Error: %s\n", message);
 }
@@ -218,6 +199,8 @@ int program_under_mpi(bool many_threads, void (*body)(void *), void *argument)
     /* Shared file pointers are not used. For them Open MPI makes lock files, which a kill leaves behind, and files that
      * jobs on one machine take from each other, so that opening a configuration fails now and then. */
     setenv("OMPI_MCA_sharedfp", "^sm,lockedfile", 0);
+    /* Its asynchronous writes lose the error of a full disk, and hang. */
+    setenv("OMPI_MCA_fcoll_vulcan_async_io", "2", 0);
     int provided = 0, rank = 0;
     MPI_Comm failed;
     MPI_Init_thread(NULL, NULL, many_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);

@@ -6,6 +6,7 @@
  *   FAULT_STEP     the fault comes before this one, counted from 0
  *   FAULT          a signal's number, or 0 for a resource that is used up from then on, after one short write
  *   FAULT_RANKS    a pattern for the ranks that have it; by default 0
+ *   FAULT_ROOM     if set, there is no fallocate, and after trying it a rank cannot write beyond this byte of a file
  *
  * Each step that counts is noted on stderr. */
 #include <dlfcn.h>
@@ -17,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define NEXT(function) ((typeof(&(function)))dlsym(RTLD_NEXT, #function))
@@ -52,6 +54,16 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
     if (full == 0 || (full == 1 && size > 1))
         return NEXT(pwrite)(fd, data, full ? size / 2 : size, offset);
     errno = ENOSPC;
+    return -1;
+}
+
+int fallocate(int fd, int mode, off_t offset, off_t size)
+{
+    if (!getenv("FAULT_ROOM"))
+        return NEXT(fallocate)(fd, mode, offset, size);
+    rlim_t room = strtoul(setting("FAULT_ROOM", ""), NULL, 10);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, room});
+    errno = EOPNOTSUPP;
     return -1;
 }
 

@@ -10,6 +10,7 @@ import time
 
 from chains import JOURNAL, ChainTest, fault, steps_of
 from comparison import acceptance_column
+from harness import SOURCE
 
 KILLS = int(os.environ.get("TORSION_KILLS", "10"))
 
@@ -134,6 +135,22 @@ class FullDisk(ChainTest):
                 self.assertEqual(list(self.work.glob(".*")), [])
                 self.hmc()
                 self.assert_files(whole)
+
+    def test_inside_the_collective_write(self):
+        """Without fallocate, the rank that writes for others can leave them waiting inside Open MPI."""
+        quenched = (SOURCE / "bench" / "inputs" / "checkpoint.input").read_text().replace("Iwasaki", "Wilson")
+        quenched = "L = 16\nT = 16\nNrXProcs = 2\n" + re.sub(r"(?m)^(Start|Initial).*\n", "", quenched)
+        self.write("input", quenched + "StartCondition = cold\n")
+        self.hmc(ranks=4)
+        checkpoint = (self.work / "conf.save").read_bytes()
+        self.write("input", quenched + "StartCondition = continue\nInitialStoreCounter = readin\n")
+        errors = self.hmc(ranks=4, env=fault(ROOM=len(checkpoint) // 8), succeeds=False).stderr
+        self.assertEqual(len(re.findall("(?m)^Error.*", errors)), 1, errors)
+        self.assertRegex(errors, "Error.*: cannot write .conf.t00001.tmp: ")
+        self.assertEqual((self.work / "conf.save").read_bytes(), checkpoint)
+        self.assertEqual(list(self.work.glob(".*.tmp")), [])
+        self.hmc(ranks=2)
+        self.assertEqual((self.trajectories(), list(self.work.glob(".*"))), ([0, 1], []))
 
 
 class Stops(ChainTest):

@@ -50,8 +50,8 @@ static void a_box_300_gigabytes_into_the_file(void **state)
     grid.global_volume = 1 << 29;
     double *links = sample_links(&grid), *got = checked_calloc(grid.local_volume, 576);
     save_file("sparse", "", 0);
-    FieldReport written = field_data_write(&grid, "sparse", 1000, &gauge_format, links);
-    FieldReport read = field_data_read(&grid, "sparse", 1000, &gauge_format, got);
+    FieldReport written = field_data_write(&grid, "sparse", 1000, &gauge_format, (FieldStore){.data = links});
+    FieldReport read = field_data_read(&grid, "sparse", 1000, &gauge_format, (FieldStore){.data = got});
     assert_same_field(&grid, got, links, GAUGE_SITE_REALS, 64);
     assert_memory_equal(&read.checksum, &written.checksum, sizeof(Checksum));
     if (grid.rank == grid.size - 1)
@@ -69,8 +69,8 @@ static void many_chunks_give_the_plain_checksum(void **state)
         double *links = sample_links(&grid), *got = checked_calloc(grid.local_volume, 576);
         assert_true(field_record_bytes(&grid, &gauge_format) > 4 * FIELD_CHUNK_BYTES);
         save_file("field", "", 0);
-        FieldReport written = field_data_write(&grid, "field", 0, &gauge_format, links);
-        FieldReport read = field_data_read(&grid, "field", 0, &gauge_format, got);
+        FieldReport written = field_data_write(&grid, "field", 0, &gauge_format, (FieldStore){.data = links});
+        FieldReport read = field_data_read(&grid, "field", 0, &gauge_format, (FieldStore){.data = got});
         assert_same_field(&grid, got, links, GAUGE_SITE_REALS, 64);
 
         Bytes file = load_file("field");
