@@ -6,6 +6,7 @@
 #include "config.h"
 #include "cpu/kernel_table.h"
 #include "cpu/lanes.h"
+#include "lattice/host_memory.h"
 
 #include <math.h>
 #include <omp.h>
@@ -36,32 +37,27 @@ void *host_allocate(size_t bytes)
     return memory;
 }
 
+static size_t available(void)
+{
+    return (size_t)host_memory_available(ranks_on_node);
+}
+
+/* Linux grants more than it has, and kills the job that uses it. So when memory gets short a request is refused once,
+ * upon which the pool gives back its idle blocks and asks again. */
 static void *allocate(size_t bytes, MemoryKind kind)
 {
+    enum { LEAST_BYTES = 1 << 18 };
+    static bool has_refused;
     (void)kind;
-    return host_allocate(bytes);
+    has_refused = !has_refused && bytes >= LEAST_BYTES &&
+                  (double)bytes + 0.05 * host_memory_share(ranks_on_node) > (double)available();
+    return has_refused ? NULL : host_allocate(bytes);
 }
 
 static void release(void *memory, MemoryKind kind)
 {
     (void)kind;
     free(memory);
-}
-
-/* Unlike sysconf(), this counts the page cache, which the system gives up on demand. */
-static size_t available(void)
-{
-    static const char label[] = "MemAvailable:";
-    char text[4096] = "";
-    FILE *file = fopen("/proc/meminfo", "r");
-    if (file) {
-        text[fread(text, 1, sizeof text - 1, file)] = '\0';
-        fclose(file);
-    }
-    const char *line = strstr(text, label);
-    if (!line)
-        fail("cannot read %s in /proc/meminfo", label);
-    return 1024 * strtoull(line + strlen(label), NULL, 10) / (size_t)ranks_on_node;
 }
 
 /* Copies, or clears if `from` is NULL. Threads take the same parts as in a launch, which puts fresh pages near them. */

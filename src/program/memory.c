@@ -7,6 +7,7 @@
 #include "solver/multigrid/plan.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 Footprint footprint_planned(const Grid *grid, const bool partition[4], bool on_gpu)
 {
@@ -266,8 +267,7 @@ static int batch_of_operator(const Settings *s, const OperatorSettings *op, int 
 }
 
 /* The hierarchy of the multigrid solver, with its work space. It lasts for the whole run. The HMC keeps copies of the
- * test vectors for links that may come back. Solver = auto takes multigrid only if there is room, and does not count.
- */
+ * test vectors for links that may come back. */
 static double multigrid(const Footprint *f, const Settings *s, int largest_batch)
 {
     double members = 0;
@@ -333,4 +333,28 @@ Memory memory_of_run(const Footprint *f, const Settings *s, int largest_batch)
     return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s, largest_batch) +
                         fmax(peak.fields, f->on_gpu ? chunk_of_links(f) : 0),
                     peak.host + 3 * chunk_of_links(f)};
+}
+
+static void choose_multigrid(SolverSettings *solver)
+{
+    solver->choice = solver->choice == SOLVER_AUTO ? SOLVER_MULTIGRID : solver->choice;
+}
+
+/* The hierarchy stays while other solves go on by CG, so what CG no longer takes is not set off against it. invert
+ * gives an operator without a twisted mass to BiCGstab. */
+double memory_of_automatic_multigrid(const Footprint *f, const Settings *s, int largest_batch)
+{
+    Settings *with = checked_calloc(1, sizeof *with);
+    *with = *s;
+    bool solves_monomials = s->program == PROGRAM_HMC || s->reweighting;
+    for (MonomialSettings *m = with->monomials; m < with->monomials + with->monomial_count; m++)
+        if (m->type != MONOMIAL_GAUGE && solves_monomials)
+            choose_multigrid(&m->solver);
+    for (OperatorSettings *op = with->operators; op < with->operators + with->operator_count; op++)
+        if (s->program != PROGRAM_INVERT || op->mu != 0)
+            choose_multigrid(&op->solver);
+    double added = fmax(multigrid(f, with, largest_batch) - multigrid(f, s, largest_batch),
+                        memory_of_run(f, with, largest_batch).fields - memory_of_run(f, s, largest_batch).fields);
+    free(with);
+    return fmax(0, added);
 }

@@ -27,6 +27,9 @@ typedef struct {
 /* The peak of a run in which no batch of sources has more than `largest_batch` members. */
 Memory memory_of_run(const Footprint *f, const Settings *settings, int largest_batch);
 
+/* What the fields take on top of that if Solver = auto hands over to multigrid, which it does only if there is room. */
+double memory_of_automatic_multigrid(const Footprint *f, const Settings *settings, int largest_batch);
+
 /* For sizing batches, so these allow for solves that have to go on in double precision: what each member of a batch
  * adds, source and solution included, and what the operators take whatever the batch. */
 Memory memory_of_member(const Footprint *f, const OperatorSettings *op);

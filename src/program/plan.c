@@ -54,4 +54,10 @@ void plan_log_memory(const Settings *settings, const Footprint *f)
                  1e-9 * least.host);
     log_line(0, "# Memory per rank on the %s: about %.4g GB for fields, and %.4g GB more on the host%s",
              f->on_gpu ? "GPU" : "CPU", 1e-9 * full.fields, 1e-9 * full.host, smaller);
+    double multigrid = memory_of_automatic_multigrid(f, settings, MAX_BATCH);
+    if (multigrid > 0)
+        log_line(0,
+                 "#   That is with CG. Solver = auto adds about %.4g GB for fields if it hands over to multigrid, and "
+                 "stays with CG if there is no room.",
+                 1e-9 * multigrid);
 }

@@ -2,58 +2,21 @@
 
 #include "base/log.h"
 #include "lattice/grid_plan.h"
+#include "lattice/host_memory.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 /* The model may be off by so much either way. */
 static const double doubt = 1.15;
 
-/* The first line that begins with `start`, for free(); or NULL. */
-static char *line_of(const char *path, const char *start)
-{
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    size_t capacity = 0;
-    bool found = false;
-    while (file && !found && getline(&line, &capacity, file) > 0)
-        found = strncmp(line, start, strlen(start)) == 0;
-    if (file)
-        fclose(file);
-    if (!found)
-        free(line);
-    return found ? line : NULL;
-}
-
-/* Batch systems and containers confine a job by a control group (version 2), or by one above it. */
-static double limit_of_job(void)
-{
-    static const char start[] = "0::";
-    double least = INFINITY;
-    char *group = line_of("/proc/self/cgroup", start);
-    for (char *end = group ? strchrnul(group, '\n') : NULL; end; end = strrchr(group, '/')) {
-        *end = '\0';
-        char *path = format_string("/sys/fs/cgroup%s/memory.max", group + strlen(start)), *limit = line_of(path, "");
-        double bytes = limit ? strtod(limit, NULL) : 0;
-        least = bytes > 0 ? fmin(least, bytes) : least;
-        free(limit);
-        free(path);
-    }
-    free(group);
-    return least;
-}
-
 Memory room_available(const Lattice *lattice)
 {
-    double machine = fmin(limit_of_job(), (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
     int ranks_on_node = 1;
     MPI_Comm_size(lattice->grid.node, &ranks_on_node);
-    double host = machine / ranks_on_node, fields = (double)lattice->backend.available();
+    double host = host_memory_share(ranks_on_node), fields = (double)lattice->backend.available();
     if (!lattice->backend.asynchronous)
-        fields = host = fmin(fields, host - (double)lattice->bytes_in_use);
+        host = fields;
     double negated[2] = {-fields, -host};
     grid_max(&lattice->grid, negated, 2);
     return (Memory){-negated[0], -negated[1]};

@@ -7,6 +7,7 @@
  *   FAULT          a signal's number, or 0 for a resource that is used up from then on, after one short write
  *   FAULT_RANKS    a pattern for the ranks that have it; by default 0
  *   FAULT_ROOM     if set, there is no fallocate, and after trying it a rank cannot write beyond this byte of a file
+ *   FAULT_ROOT     if set, a directory that stands for / in the files that describe control groups
  *
  * Each step that counts is noted on stderr. */
 #include <dlfcn.h>
@@ -65,6 +66,13 @@ int fallocate(int fd, int mode, off_t offset, off_t size)
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, room});
     errno = EOPNOTSUPP;
     return -1;
+}
+
+FILE *fopen(const char *path, const char *mode)
+{
+    char moved[PATH_MAX];
+    snprintf(moved, sizeof moved, "%s%s", strstr(path, "/cgroup") ? setting("FAULT_ROOT", "") : "", path);
+    return NEXT(fopen)(moved, mode);
 }
 
 int rename(const char *from, const char *to)

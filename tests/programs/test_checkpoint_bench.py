@@ -13,7 +13,9 @@ class CheckpointBench(ProgramTest):
             ("nowhere 4 8 cpu", 1, "Error: dd could not write"),
         ):
             command = [build_dir() / "bench" / "checkpoint", *words.split()]
-            done = subprocess.run(command, cwd=self.work, env=environment(), capture_output=True, text=True, check=False)
+            done = subprocess.run(
+                command, cwd=self.work, env=environment(), capture_output=True, text=True, check=False
+            )
             self.assertEqual(done.returncode, status, done.stderr)
             self.assertIn(text, done.stdout + done.stderr)
             self.assertEqual(list(self.work.iterdir()), [])

@@ -3,15 +3,30 @@
 import math
 import os
 import re
+import subprocess
 
-from chains import ChainTest
-from harness import PROGRAM_OF, REFERENCE, SOURCE, ProgramTest
+from chains import ChainTest, fault
+from harness import PROGRAM_OF, REFERENCE, SOURCE, ProgramTest, build_dir, environment
 
 HUGE = "L = 96\nT = 64\nUseEvenOdd = yes\n" + "".join(
     f"BeginOperator DBCLOVER\nkappa = 0.1\nCSW = 1.{n:02}\n2KappaMubar = 0.1\n2KappaEpsbar = 0.05\n"
     "WritePropagator = no\nEndOperator\n"
     for n in range(50)
 )
+TILE = SOURCE / "bench" / "inputs" / "tile-8x8x8x16.lime"
+LIGHT_QUARK = """L = 8
+T = 16
+Indices = 0-5
+UseRelativePrecision = yes
+BeginOperator CLOVER
+  kappa = 0.1425
+  CSW = 1.74
+  2KappaMu = 0.001
+  Solver = auto
+  SolverPrecision = 1e-19
+  WritePropagator = no
+EndOperator
+"""
 
 
 class Check(ProgramTest):
@@ -99,6 +114,47 @@ class MemoryOnTwoRanks(Memory):
 
 class MemoryOnGpu(Memory):
     backend = "cuda"
+
+
+class MemoryOfJob(ProgramTest):
+    """Within the limit of a control group, which is made up."""
+
+    def confined(self, gigabytes, version=2):
+        root = self.new_directory()
+        line, limit = ("0::", "job/memory.max") if version == 2 else ("4:memory:", "memory/job/memory.limit_in_bytes")
+        for name, text in (("proc/self/cgroup", f"{line}/job/step"), (f"sys/fs/cgroup/{limit}", int(1e9 * gigabytes))):
+            (root / name).parent.mkdir(parents=True)
+            (root / name).write_text(f"{text}\n")
+        return fault(ROOT=root)
+
+    def test_either_version_of_control_groups_refuses_a_run(self):
+        self.write("input", LIGHT_QUARK)
+        for version in (1, 2):
+            errors = self.run_program("invert", "-f", "input", env=self.confined(0.01, version), succeeds=False).stderr
+            self.assertIn("does not fit", errors)
+
+    def test_auto_takes_the_foretold_memory_for_multigrid_only_if_the_job_has_it(self):
+        subprocess.run(
+            [build_dir() / "bench" / "tile", TILE, "8", "16", "conf.0000", "8", "16"],
+            cwd=self.work,
+            env=environment(),
+            check=True,
+            capture_output=True,
+        )
+        self.write("input", LIGHT_QUARK)
+        log = self.run_program("invert", "-f", "input").stdout
+        least, added, taken = (
+            float(re.search(rf"{words} (\S+) GB", log)[1]) for words in (": about", "adds about", "at most")
+        )
+        self.assertIn("multigrid takes over", log)
+        self.assertGreater(taken, 1.5 * least)
+        self.assertLess(taken, 1.13 * (least + added))
+        self.assertGreater(taken, 0.7 * (least + added))
+        log = self.run_program("invert", "-f", "input", env=self.confined(least + 0.55 * added)).stdout
+        self.assertIn("batches of 6 solves", log)
+        self.assertNotIn("multigrid takes over", log)
+        self.write("input", LIGHT_QUARK.replace("Solver = auto", "Solver = cg"))
+        self.assertNotIn("adds about", self.run_program("invert", "--check", "-f", "input").stdout)
 
 
 class LongRun(ChainTest):
