@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,6 +22,16 @@ typedef struct {
     off_t undo_to; /* the length to which an unfinished append is cut back, or -1 */
     PendingFile pending;
 } Job;
+
+static char mark_of_job[32];
+
+void text_files_share_directory(void)
+{
+    uint64_t number = 0;
+    if (getentropy(&number, sizeof number) != 0)
+        fail_with_errno("draw", "a name for temporary files");
+    snprintf(mark_of_job, sizeof mark_of_job, ".%016" PRIx64, number);
+}
 
 static Job new_job(const Grid *grid, const char *path, void (*work)(void *))
 {
@@ -64,7 +75,9 @@ static void append_text(void *argument)
 static void replace_text(void *argument)
 {
     Job *job = argument;
-    job->temporary = temporary_path(job->path, NULL);
+    char *marked = format_string("%s%s", job->path, mark_of_job);
+    job->temporary = temporary_path(marked, NULL);
+    free(marked);
     pending_create(&job->pending, job->path, job->temporary);
     write_exactly(job->pending.fd, job->path, job->text, job->size, 0);
     pending_close(&job->pending);

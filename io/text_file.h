@@ -14,6 +14,10 @@ void text_file_append(const Grid *grid, const char *path, const char *format, ..
 /* Makes the text the whole file. At any moment `path` is either the old file or the new one. */
 void text_file_replace(const Grid *grid, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Not collective. For programs of which several jobs may replace the same file at once. From now on the temporary
+ * names are this process's own, and so no later job clears away one that a kill has left. */
+void text_files_share_directory(void);
+
 /* The content on every rank, for free(), or NULL if there is no such file. A NUL byte in it is an error. */
 char *text_file_read(const Grid *grid, const char *path);
 

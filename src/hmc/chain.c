@@ -4,7 +4,10 @@
 #include "io/text_file.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const char checkpoint_file[] = "conf.save";
 
@@ -82,41 +85,6 @@ static void mind_existing_chain(const Run *run)
         log_warning("there is a %s but no %s, so a new chain begins at trajectory 0", checkpoint_file, counter_file);
 }
 
-Chain chain_start(Run *run)
-{
-    const Settings *s = &run->settings;
-    mind_existing_chain(run);
-    StoreCounter counter = {0};
-    bool resumes =
-        s->store_counter == STORE_COUNTER_READIN && store_counter_read(&run->lattice->grid, counter_file, &counter);
-    Chain chain = {.trajectory = counter.trajectory,
-                   .store = s->store_counter == STORE_COUNTER_READIN ? counter.store : s->store_counter,
-                   .seed = s->seed,
-                   .level = s->luxury_level};
-    seed_streams(&chain, random_run_seed(s->seed, chain.trajectory));
-
-    const char *links = s->start == START_COLD  ? "cold"
-                        : s->start == START_HOT ? "hot"
-                        : counter.file[0]       ? counter.file
-                                                : s->gauge_file;
-    if (s->start == START_COLD) {
-        gauge_set_unit(run->gauge);
-    } else if (s->start == START_HOT) {
-        gauge_set_random(run->gauge, &chain.numbers);
-    } else {
-        GaugeOrigin origin = run_read_links(run, links);
-        if (resumes && origin.has_chain)
-            resume_streams(&chain, &origin.chain, links);
-        gauge_origin_free(&origin);
-    }
-    snprintf(chain.start, sizeof chain.start,
-             "%.*s with plaquette %.12f, trajectory %d, store counter %d, random numbers from seed %d at %" PRIu64
-             " and %" PRIu64,
-             INPUT_PATH_SIZE, links, measure_loops(run->gauge, false).plaquette, chain.trajectory, chain.store,
-             chain.numbers.seed, chain.numbers.position, chain.slices.position);
-    return chain;
-}
-
 /* Existing ensembles show the masses of the doublet in their headers, with its kappa. */
 static GaugeOutput header(const Run *run, int trajectory, double plaquette)
 {
@@ -140,6 +108,102 @@ static GaugeOutput header(const Run *run, int trajectory, double plaquette)
                          .mu = s->mu / (2 * kappa),
                          .mubar = mubar / (2 * kappa),
                          .epsbar = epsbar / (2 * kappa)};
+}
+
+/* NaN if the header does not have it. */
+static double stated_in(const GaugeOrigin *origin, const char *name)
+{
+    char label[32];
+    int length = snprintf(label, sizeof label, " %s = ", name);
+    const char *found = origin->xlf_info ? strstr(origin->xlf_info, label) : NULL;
+    return found ? strtod(found + length, NULL) : NAN;
+}
+
+static void mind_couplings(const Run *run, const GaugeOrigin *origin, const char *path)
+{
+    GaugeOutput now = header(run, 0, 0);
+    const struct {
+        const char *name;
+        double value, last_digit;
+    } couplings[] = {{"beta", now.beta, 1e-12}, {"c2_rec", now.c1, 1e-6},    {"kappa", now.kappa, 1e-12},
+                     {"mu", now.mu, 1e-12},     {"mubar", now.mubar, 1e-12}, {"epsilonbar", now.epsbar, 1e-12}};
+    for (int n = 0; n < COUNT_OF(couplings); n++) {
+        double before = stated_in(origin, couplings[n].name);
+        if (fabs(before - couplings[n].value) > couplings[n].last_digit)
+            log_warning("the chain goes on with another action: %s has %s = %.12g, but the input gives %.12g", path,
+                        couplings[n].name, before, couplings[n].value);
+    }
+}
+
+/* A file without our record says less, and may have been put in place on purpose. */
+static void mind_trajectory(const Chain *chain, const GaugeOrigin *origin, const char *path)
+{
+    double last = stated_in(origin, "trajectory nr");
+    if (fabs(last + 1 - chain->trajectory) > 0)
+        log_warning("%s says that trajectory %d is next, but the header of %s is that of trajectory %.0f", counter_file,
+                    chain->trajectory, path, last);
+}
+
+typedef struct {
+    Run *run;
+    const char *path;
+    GaugeOrigin origin;
+} Loading;
+
+static void load_links(void *argument)
+{
+    Loading *loading = argument;
+    loading->origin = run_read_links(loading->run, loading->path);
+}
+
+static void continue_from(Run *run, Chain *chain, const char *path, bool resumes)
+{
+    Loading loading = {.run = run, .path = path};
+    char message[ERROR_MESSAGE_SIZE];
+    if (!error_catch(load_links, &loading, message))
+        fail("%s%s", message,
+             resumes ? ". Bring that file back, or let nstore_counter name an earlier configuration, with the number "
+                       "and the trajectory that follow it"
+                     : "");
+    if (resumes && loading.origin.has_chain) {
+        resume_streams(chain, &loading.origin.chain, path);
+        mind_couplings(run, &loading.origin, path);
+    } else if (resumes && chain->trajectory > 0) {
+        mind_trajectory(chain, &loading.origin, path);
+    }
+    gauge_origin_free(&loading.origin);
+}
+
+Chain chain_start(Run *run)
+{
+    const Settings *s = &run->settings;
+    mind_existing_chain(run);
+    StoreCounter counter = {0};
+    bool resumes =
+        s->store_counter == STORE_COUNTER_READIN && store_counter_read(&run->lattice->grid, counter_file, &counter);
+    Chain chain = {.trajectory = counter.trajectory,
+                   .store = s->store_counter == STORE_COUNTER_READIN ? counter.store : s->store_counter,
+                   .seed = s->seed,
+                   .level = s->luxury_level};
+    seed_streams(&chain, random_run_seed(s->seed, chain.trajectory));
+
+    const char *links = s->start == START_COLD  ? "cold"
+                        : s->start == START_HOT ? "hot"
+                        : counter.file[0]       ? counter.file
+                                                : s->gauge_file;
+    if (s->start == START_COLD) {
+        gauge_set_unit(run->gauge);
+    } else if (s->start == START_HOT) {
+        gauge_set_random(run->gauge, &chain.numbers);
+    } else {
+        continue_from(run, &chain, links, resumes);
+    }
+    snprintf(chain.start, sizeof chain.start,
+             "%.*s with plaquette %.12f, trajectory %d, store counter %d, random numbers from seed %d at %" PRIu64
+             " and %" PRIu64,
+             INPUT_PATH_SIZE, links, measure_loops(run->gauge, false).plaquette, chain.trajectory, chain.store,
+             chain.numbers.seed, chain.numbers.position, chain.slices.position);
+    return chain;
 }
 
 Checkpoint chain_next_checkpoint(const Run *run, Chain *chain, bool is_kept, double plaquette)

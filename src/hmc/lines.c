@@ -4,6 +4,7 @@
 #include "io/system.h"
 #include "io/text_file.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,22 @@ char *lines_mark(const Run *run, int trajectory)
             mark_end(&marks, MEASURED, "oriented_plaquettes.data");
     }
     return marks;
+}
+
+void lines_mind_repeats(const Run *run, int trajectory)
+{
+    enum { LONGEST_LINE = 4096 };
+    char *path = format_string("%s.data", run->options.output_stem), line[LONGEST_LINE];
+    FILE *file = run->lattice->grid.rank == 0 ? fopen(path, "re") : NULL;
+    long last = -1;
+    while (file && fgets(line, sizeof line, file))
+        last = isdigit((unsigned char)line[0]) ? strtol(line, NULL, 10) : last;
+    if (file)
+        fclose(file);
+    if (last >= trajectory)
+        log_warning("%s ends with trajectory %ld, and this job begins with %d: it will have some numbers twice", path,
+                    last, trajectory);
+    free(path);
 }
 
 typedef struct {

@@ -14,4 +14,7 @@ char *lines_mark(const Run *run, int trajectory);
  * measurements and stored configurations from `first_measured` on, and an unfinished last one. */
 void lines_take_back(const Grid *grid, const char *marks, int first, int first_measured);
 
+/* Warns if STEM.data has a line for `trajectory` or a later one at its end. */
+void lines_mind_repeats(const Run *run, int trajectory);
+
 #endif

@@ -255,6 +255,7 @@ static void take_up_chain(Job *job)
         lines_take_back(grid, journal->marks, next, next - journal->checkpoint.work_is_due);
         do_due_work(job);
     }
+    lines_mind_repeats(run, next);
     free(journal->marks);
     *journal = (Journal){.first = first,
                          .safe = next,

@@ -7,6 +7,7 @@
 #include "io/lone_failure.h"
 #include "io/profile_file.h"
 #include "io/system.h"
+#include "io/text_file.h"
 #include "lattice/grid_plan.h"
 #include "program/plan.h"
 #include "program/room.h"
@@ -170,6 +171,8 @@ static void do_run(void *argument)
     on_first_rank(&world, read_input, start);
     MPI_Bcast(&run->settings, sizeof run->settings, MPI_BYTE, 0, world.comm);
     log_set_level(run->settings.debug_level);
+    if (start->program != PROGRAM_HMC) /* which locks its directory */
+        text_files_share_directory();
     create_lattice(run);
     start->body(run);
     timer_summary();
@@ -227,5 +230,9 @@ int program_main(Program program, int argc, char **argv, void (*body)(Run *run))
         return check_without_mpi(&start);
     stop_watch();
     int status = program_under_mpi(program == PROGRAM_INVERT || start.run.options.thread_multiple, do_run, &start);
+    if (status == EXIT_SUCCESS && ferror(stdout)) {
+        fprintf(stderr, "Error: a part of the log could not be written. The other files are whole\n");
+        status = EX_IOERR;
+    }
     return status == EXIT_SUCCESS && start.run.is_incomplete ? EX_TEMPFAIL : status;
 }

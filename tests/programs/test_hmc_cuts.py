@@ -5,6 +5,7 @@ TORSION_KILLS raises the number of seeded kills."""
 import os
 import random
 import re
+import shutil
 import signal
 import time
 
@@ -84,6 +85,17 @@ class Kills(ChainTest):
             self.killed_job(FILE=".nstore_counter.tmp", STEP=3 * checkpoint + 1)
             self.assertIn("nstore_counter is brought up to date", self.hmc().stdout)
             self.assert_files(whole)
+
+    def test_the_directory_moves_and_the_grid_changes(self):
+        self.begin("Measurements = 2")
+        self.hmc()
+        whole = self.rows("output.data")
+        self.begin("Measurements = 2")
+        self.killed_job(FILE=".conf.t00001.tmp", STEP=2)
+        self.work = shutil.copytree(self.work, self.new_directory() / "elsewhere")
+        self.assertNotIn("Warning", self.hmc(ranks=2).stderr)
+        self.assertEqual((self.trajectories(), list(self.work.glob(".*"))), ([0, 1], []))
+        self.assertAlmostEqual(float(self.rows("output.data")[1][1]), float(whole[1][1]), delta=1e-10)
 
     def test_a_hot_start_before_its_first_checkpoint(self):
         _, whole = self.unbroken("StartCondition = hot")

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 from chains import ChainTest, fault
 from comparison import acceptance_column
@@ -47,6 +48,30 @@ class Slips(ChainTest):
         data[data.index(b"ildg-binary-data") + 128 + 7] ^= 1  # the last bit of the first number
         path.write_bytes(data)
         self.assert_refused("conf.0000.*checksum")
+
+    def test_a_lost_checkpoint_and_the_way_back(self):
+        self.set_input("Measurements = 1")
+        self.assertNotIn("Warning", self.hmc().stderr)
+        (self.work / "conf.save").unlink()
+        self.assert_refused("cannot read conf.save.* let nstore_counter name an earlier configuration")
+        self.write("nstore_counter", "1 3 conf.0000\n")
+        self.assertIn("output.data ends with trajectory 3, and this job begins with 3", self.hmc().stderr)
+        first, again = (row[:4] for row in self.rows("output.data")[3:])
+        self.assertEqual(first, again)
+
+    def test_other_couplings_warn(self):
+        self.set_input("Measurements = 0")
+        self.write("input", self.read("input").replace("beta = 5.6", "beta = 5.60001"))
+        warnings = re.findall("Warning: (.*)", self.hmc().stderr)
+        self.assertEqual(len(warnings), 1)
+        self.assertIn("conf.0000 has beta = 5.6, but the input gives 5.60001", warnings[0])
+
+    def test_a_counter_that_disagrees_with_the_header_of_a_foreign_file_warns(self):
+        self.set_input("Measurements = 0")
+        last = int(re.search(rb"trajectory nr = (\d+)", (self.work / "start").read_bytes())[1])
+        for step in (1, 2):
+            self.write("nstore_counter", f"5 {last + step} start\n")
+            self.assertEqual(f"header of start is that of trajectory {last}" in self.hmc().stderr, step != 1)
 
     def test_a_new_chain_that_replaces_nothing_numbered_only_warns(self):
         self.set_input("InitialStoreCounter = 0\nStartCondition = restart\nMeasurements = 1")
@@ -107,6 +132,34 @@ class FailingRanks(ChainTest):
             self.begin()
             errors = self.hmc(ranks=ranks, env=fault(FILE="memory", STEP=1, RANKS=failing), succeeds=False).stderr
             self.assertRegex("".join(re.findall("^Error.*\n", errors, re.MULTILINE)), "^Error on rank 1: out of .*\n$")
+
+
+class LostLog(ChainTest):
+    def test_the_run_ends_and_then_says_so(self):
+        self.begin()
+        with Path("/dev/full").open("w") as full:
+            self.assertEqual(self.start_job({}, full).wait(PATIENCE_SECONDS), os.EX_IOERR)
+        self.assertEqual(self.trajectories(), [0, 1, 2, 3])
+
+
+class JobArrays(ChainTest):
+    def test_a_second_job_overtakes_one_that_is_replacing_a_file(self):
+        self.begin()
+        (self.work / "start").rename(self.work / "conf.0000")
+        self.write("input", "L = 4\nT = 8\nBeginMeasurement ORIENTEDPLAQUETTES\nEndMeasurement\n")
+        pause = fault("offline_measurement", FILE=".output.para*", STEP=1, SIGNAL=signal.SIGSTOP)
+        command = self.command("offline_measurement", "-f", "input")
+        with subprocess.Popen(
+            command, cwd=self.work, env=environment(pause), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as first:
+            try:
+                state = os.waitid(os.P_PID, first.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+                self.assertEqual(state.si_code, os.CLD_STOPPED)
+                self.run_program("offline_measurement", "-f", "input")
+            finally:
+                first.send_signal(signal.SIGCONT)
+        self.assertEqual((first.returncode, len(self.rows("oriented_plaquettes.data"))), (0, 2))
+        self.assertEqual(list(self.work.glob(".*")), [])
 
 
 class StoppedMeasurements(ChainTest):
