@@ -49,7 +49,7 @@ static Fermion solve(Monomial *m, Purpose purpose)
     Goal goal = monomial_goal(m, purpose, m->settings->solver);
     monomial_check(m, purpose,
                    m->settings->even_odd ? solve_normal(&q, m->kept, b, NULL, from_guess, goal)
-                                         : solve_by_factors(&q, m->kept, b, from_guess, goal));
+                                         : solve_by_factors(&q, m->kept, b, from_guess, goal, NULL));
     history_add(&m->history, m->kept, m->settings->guess_history);
     timer_stop();
     return b;

@@ -31,20 +31,18 @@ static Poles poles_of(const Monomial *m)
     return poles;
 }
 
-/* m->kept = (Qhat Qhat^dag + shifts)^-1 b */
+/* m->kept = (Qhat Qhat^dag + shifts)^-1 b. The heatbath is left to CG, which shows its cost and the spectrum. */
 static void solve(Monomial *m, Purpose purpose, Fermion b, int count, const double *shifts)
 {
     Dirac d = monomial_operator(m);
     Goal goal = monomial_goal(m, purpose, m->settings->solver);
     timer_start(m->settings->doublet ? "solve_mms_nd" : "solve_mms_tm");
-    if (monomial_prepare_solutions(m, count)) {
-        monomial_check(m, purpose, solve_normal(&d, m->kept, fermion_repeated(b, count), shifts, true, goal));
-    } else {
-        Spectrum seen;
-        Outcome outcome = solve_shifted(&d, m->kept, b, shifts, goal, &seen);
-        monomial_watch_spectrum(m, seen);
-        monomial_check(m, purpose, outcome);
-    }
+    bool is_heatbath = b.vectors.data != m->phi.vectors.data;
+    PoleStart start = monomial_prepare_solutions(m, count) ? FROM_GUESS : is_heatbath ? BY_CG_ALONE : FROM_ZERO;
+    Spectrum seen;
+    Outcome outcome = solve_poles(&d, m->kept, b, shifts, start, goal, &seen);
+    monomial_watch_spectrum(m, seen);
+    monomial_check(m, purpose, outcome);
     timer_stop();
 }
 

@@ -201,15 +201,13 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
 
 static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal, Outcome *each)
 {
-    double started = wall_time(), norms[MAX_BATCH] = {0};
+    double started = wall_time();
     s->open = s->x.active;
     s->max_iterations = goal.max_iterations;
-    fermion_norms(fermion_only(s->b, s->open), norms);
+    start_outcomes(each, goal, fermion_only(s->b, s->open));
     for (int m = 0; m < s->x.members; m++)
-        s->member[m] =
-            (Member){.outcome = {.residual = norms[m],
-                                 .target = goal_target(goal, (goal.source_norms ? goal.source_norms : norms)[m])},
-                     .shift = shifts ? shifts[m] : 0};
+        if (has_member(s->open, m))
+            s->member[m] = (Member){.outcome = each[m], .shift = shifts ? shifts[m] : 0};
     if (!from_guess)
         fermion_zero(s->x);
     Precision fastest = s->x.lattice->backend.fastest;

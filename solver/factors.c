@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-/* Q x = b. Meanwhile b is changed. */
+/* Q x = b. It may overwrite b. */
 static void solve_factor(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
 {
     if (x.flavours == d->flavours) {
@@ -12,69 +12,72 @@ static void solve_factor(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcom
     }
     COMBINE(b, {b, 1, .gamma5 = true});
     solve_whole(d, x, b, goal, each);
-    COMBINE(b, {b, 1, .gamma5 = true});
 }
 
-/* Q y = b and Q^dag x = y, so that the squared residuals of Q Q^dag x = b should be below `target`: those of the two
- * factors add up, the second after Q has enlarged it. x may be b. Each outcome is that of the last factor, or of one
- * that failed, with the iterations of both. */
-static void solve_both_factors(const Dirac *d, Fermion x, Fermion y, Fermion b, Goal goal, double target, Outcome *each)
+/* r = b - Q Q^dag x for the active members of r, with the help of y. Returns those for which another step may do good.
+ */
+static Members judge(const Dirac *d, Fermion r, Fermion y, Fermion x, Fermion b, Outcome *each)
+{
+    Members open = 0;
+    for (int m = 0; m < x.members; m++) {
+        if (!has_member(r.active, m))
+            continue;
+        Dirac own = dirac_of_member(*d, m), adjoint = dirac_adjoint(own);
+        Fermion residual = fermion_member(r, m), solution = fermion_member(x, m);
+        Outcome *outcome = &each[m];
+        double before = outcome->residual;
+        dirac_apply(&adjoint, fermion_member(y, m), solution);
+        dirac_apply(&own, residual, fermion_member(y, m));
+        fermion_combine(residual, &outcome->residual, 2, (Term[]){TERM(1, fermion_member(b, m)), TERM(-1, residual)});
+        bool gains = outcome->residual <= before / 4;
+        outcome->converged = isfinite(outcome->residual) && (outcome->residual <= outcome->target ||
+                                                             (!gains && is_rounding_floor(*outcome, solution, 0)));
+        open |= (Members)(gains && isfinite(outcome->residual) && !outcome->converged) << m;
+    }
+    return open;
+}
+
+/* r = (Q Q^dag)^-1 r, by way of y. The residuals of the two factors add up, the second after Q has enlarged it. Returns
+ * the members for which both have converged. */
+static Members step(const Dirac *d, Fermion r, Fermion y, Goal goal, Outcome *each)
 {
     Dirac adjoint = dirac_adjoint(*d);
-    Outcome first[MAX_BATCH];
-    goal.relative = false;
-    goal.precision = target / 4;
-    solve_factor(d, y, b, goal, first);
-    goal.precision /= x.flavours == d->flavours ? 4 : 9;
-    solve_factor(&adjoint, x, y, goal, each);
+    Outcome first[MAX_BATCH] = {0}, second[MAX_BATCH] = {0};
+    double targets[MAX_BATCH] = {0};
+    for (int m = 0; m < r.members; m++)
+        targets[m] = has_member(r.active, m) ? fmax(each[m].target, 1e-26 * each[m].residual) : 0;
+    goal.relative = true;
+    goal.source_norms = targets;
+    goal.precision = 1.0 / 4;
+    solve_factor(d, y, r, goal, first);
+    goal.precision /= r.flavours == d->flavours ? 4 : 9;
+    solve_factor(&adjoint, r, y, goal, second);
+    Members converged = 0;
+    for (int m = 0; m < r.members; m++) {
+        if (has_member(r.active, m))
+            each[m].iterations += first[m].iterations + second[m].iterations;
+        converged |= (Members)(first[m].converged && second[m].converged) << m;
+    }
+    return converged;
+}
+
+Outcome solve_by_factors(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal, Outcome *each)
+{
+    Outcome own[MAX_BATCH];
+    each = each ? each : own;
+    start_outcomes(each, goal, fermion_only(b, x.active));
     for (int m = 0; m < x.members; m++)
         if (has_member(x.active, m))
-            each[m] = first[m].converged ? outcome_after(first[m], each[m]) : outcome_after(each[m], first[m]);
-}
-
-Outcome solve_by_factors(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal)
-{
-    Dirac adjoint = dirac_adjoint(*d);
-    Fermion r = fermion_like(x), y = fermion_like(x);
-    Outcome outcome = {.residual = INFINITY, .target = goal_target(goal, fermion_norm(b))};
+            each[m].residual = INFINITY;
     if (!from_guess)
         fermion_zero(x);
-    for (bool steps_converged = true;;) {
-        double before = outcome.residual;
-        dirac_apply(&adjoint, y, x);
-        dirac_apply(d, r, y);
-        fermion_combine(r, &outcome.residual, 2, (Term[]){TERM(1, b), TERM(-1, r)});
-        outcome.converged =
-            isfinite(outcome.residual) &&
-            (outcome.residual <= outcome.target || (outcome.residual > before / 4 && is_rounding_floor(outcome, x, 0)));
-        if (outcome.converged || !steps_converged || !(outcome.residual <= before / 4))
-            break;
-        Outcome step[MAX_BATCH];
-        solve_both_factors(d, r, y, r, goal, fmax(outcome.target, 1e-26 * outcome.residual), step);
-        COMBINE(x, TERM(1, x), TERM(1, r));
-        outcome.iterations += step->iterations;
-        steps_converged = step->converged;
+    Fermion r = fermion_like(x), y = fermion_like(x);
+    for (Members open = judge(d, r, y, x, b, each); open;) {
+        Members converged = step(d, fermion_only(r, open), fermion_only(y, open), goal, each);
+        COMBINE(fermion_only(x, open), TERM(1, x), TERM(1, r));
+        open = converged & judge(d, fermion_only(r, open), y, x, b, each);
     }
     fermion_destroy(&r);
     fermion_destroy(&y);
-    return outcome;
-}
-
-/* The members take the first step together. Then the true residual of each is checked, and improved if need be. */
-void solve_batch_by_factors(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
-{
-    double norms[MAX_BATCH] = {0}, target = INFINITY;
-    fermion_norms(b, norms);
-    for (int m = 0; m < x.members; m++)
-        if (norms[m] > 0)
-            target = fmin(target, goal_target(goal, norms[m]));
-    Fermion y = fermion_like(x);
-    solve_both_factors(d, x, y, b, goal, target, each);
-    fermion_destroy(&y);
-    for (int m = 0; m < x.members; m++) {
-        Dirac own = dirac_of_member(*d, m);
-        if (has_member(x.active, m) && each[m].converged)
-            each[m] =
-                outcome_after(each[m], solve_by_factors(&own, fermion_member(x, m), fermion_member(b, m), true, goal));
-    }
+    return worst_outcome(each, x.active);
 }

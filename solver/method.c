@@ -51,11 +51,9 @@ static Outcome take_over(Method method, const System *s, Outcome so_far, Goal go
 
 static Outcome schur_by_multigrid(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
 {
-    double started = wall_time(), targets[MAX_BATCH] = {0};
-    fermion_norms(fermion_only(b, x.active), targets);
-    for (int m = 0; m < x.members; m++)
-        targets[m] = goal_target(goal, (goal.source_norms ? goal.source_norms : targets)[m]);
-    Members failed = multigrid_solve(d, x, b, targets, goal.max_iterations, each);
+    double started = wall_time();
+    start_outcomes(each, goal, fermion_only(b, x.active));
+    Members failed = multigrid_solve(d, x, b, goal.max_iterations, each);
     Outcome outcome = worst_outcome(each, x.active);
     timer_add_iterations(outcome.iterations);
     log_line(1, "# Multigrid: iter: %d eps_sq: %1.4e t/s: %1.4e", outcome.iterations, outcome.residual,
@@ -73,15 +71,10 @@ static Outcome solve_by(Method method, const System *s, bool from_guess, Goal go
                        : cg_normal(s->d, s->x, s->b, NULL, from_guess, goal);
     goal.method = BY_MULTIGRID;
     if (!s->each)
-        return solve_by_factors(s->d, s->x, s->b, from_guess, goal);
+        return solve_by_factors(s->d, s->x, s->b, from_guess, goal, NULL);
     if (!from_guess)
         fermion_zero(s->x);
     return schur_by_multigrid(s->d, s->x, s->b, goal, s->each);
-}
-
-static double work_so_far(const System *s)
-{
-    return s->x.lattice->work - multigrid_set_up_work(s->d->gauge);
 }
 
 /* CG has the first word. When it has taken as long as multigrid would have, multigrid takes over. That stays while its
@@ -92,22 +85,23 @@ static Outcome solve_by_cost(const System *s, bool from_guess, Goal goal)
     if (record->losses >= LOSSES_TO_GIVE_UP)
         return solve_by(BY_CG, s, from_guess, goal);
     Outcome trial = {0};
-    double before = work_so_far(s), members = __builtin_popcount(s->x.active);
+    double before = work_of_solves(s->d->gauge), members = __builtin_popcount(s->x.active);
     if (record->cg_work == 0) {
         Goal short_goal = goal;
-        int iterations = SOLVE_ITERATIONS + (int)(SET_UP_ITERATIONS / members);
-        if (goal.max_iterations > iterations && multigrid_fits(s->d->gauge, (int)members))
+        int iterations = SOLVE_ITERATIONS * s->d->flavours + (int)(SET_UP_ITERATIONS / members);
+        if (goal.max_iterations > iterations && multigrid_fits(s->d->gauge, (int)members * s->d->flavours))
             short_goal.max_iterations = iterations;
         trial = solve_by(BY_CG, s, from_guess, short_goal);
         if (trial.converged || !isfinite(trial.residual) || short_goal.max_iterations == goal.max_iterations)
             return trial;
         log_line(0, "# CG has not converged in %d iterations, and multigrid takes over.", trial.iterations);
-        record->cg_work = (work_so_far(s) - before) / members / iterations * (SOLVE_ITERATIONS + SET_UP_ITERATIONS);
-        before = work_so_far(s);
+        record->cg_work =
+            (work_of_solves(s->d->gauge) - before) / members / iterations * (SOLVE_ITERATIONS + SET_UP_ITERATIONS);
+        before = work_of_solves(s->d->gauge);
     }
     Outcome outcome =
         trial.iterations > 0 ? take_over(BY_MULTIGRID, s, trial, goal) : solve_by(BY_MULTIGRID, s, from_guess, goal);
-    record->losses = (work_so_far(s) - before) / members > 2 * record->cg_work ? record->losses + 1 : 0;
+    record->losses = (work_of_solves(s->d->gauge) - before) / members > 2 * record->cg_work ? record->losses + 1 : 0;
     if (record->losses == LOSSES_TO_GIVE_UP)
         log_line(0, "# Multigrid gains nothing for this operator, and CG takes over for good.");
     return outcome;
@@ -115,7 +109,7 @@ static Outcome solve_by_cost(const System *s, bool from_guess, Goal goal)
 
 static Outcome solve(const System *s, bool from_guess, Goal goal)
 {
-    if (s->d->flavours > 1 || (!s->each && s->x.members > 1))
+    if (!s->each && s->x.members > 1)
         goal = goal_for_cg(goal);
     return goal.method == BY_COST ? solve_by_cost(s, from_guess, goal) : solve_by(goal.method, s, from_guess, goal);
 }

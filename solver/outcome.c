@@ -41,6 +41,16 @@ double goal_target(Goal goal, double source_norm)
     return goal.relative ? goal.precision * source_norm : goal.precision;
 }
 
+void start_outcomes(Outcome *each, Goal goal, Fermion b)
+{
+    double norms[MAX_BATCH] = {0};
+    fermion_norms(b, norms);
+    for (int m = 0; m < b.members; m++)
+        if (has_member(b.active, m))
+            each[m] = (Outcome){.residual = norms[m],
+                                .target = goal_target(goal, (goal.source_norms ? goal.source_norms : norms)[m])};
+}
+
 bool is_rounding_floor(Outcome outcome, Fermion x, double shift)
 {
     double error = 5 * rounding_of(DOUBLE) * (1 + shift);

@@ -5,15 +5,23 @@
 #include "dirac/dirac.h"
 #include "io/input/settings.h"
 
-/* Multigrid serves one flavour without a shift. CG does all else, and takes over where multigrid fails. */
+/* Multigrid serves no shifts but those of solve_poles(). CG does all else, and takes over where multigrid fails. */
 typedef enum { BY_CG, BY_MULTIGRID, BY_COST } Method;
 
 Method method_of(SolverChoice choice);
 
-/* What BY_COST has learnt about an operator. Start with {0}. */
+/* What solve_poles() has learnt. Work is counted for each factor e in the squared residual. */
+typedef struct {
+    double lowest;  /* eigenvalue */
+    double cg_work; /* times the root of that plus the smallest shift */
+    double multigrid_work;
+} PoleRecord;
+
+/* What has been learnt about the solves for an operator. Start with {0}. */
 typedef struct {
     double cg_work;
     int losses;
+    PoleRecord poles;
 } MethodRecord;
 
 typedef struct {
@@ -46,6 +54,9 @@ char *outcome_failure(Outcome outcome);
 
 double goal_target(Goal goal, double source_norm);
 
+/* The outcomes of the active members before the first iteration, for solutions of zero. */
+void start_outcomes(Outcome *each, Goal goal, Fermion b);
+
 /* Whether rounding accounts for the residual of the solution x. If so, the log says it. */
 bool is_rounding_floor(Outcome outcome, Fermion x, double shift);
 
@@ -64,11 +75,17 @@ typedef struct {
 /* (Qhat Qhat^dag + shifts[m]) x_m = b for a single b, by multi-shift CG and refinement. */
 Outcome solve_shifted(const Dirac *d, Fermion x, Fermion b, const double *shifts, Goal goal, Spectrum *seen);
 
+typedef enum { BY_CG_ALONE, FROM_ZERO, FROM_GUESS } PoleStart;
+
+/* The same for falling shifts. Multigrid takes the smallest ones of a doublet where it wins; for that the goal needs a
+ * record, and a first solve BY_CG_ALONE. What was not seen of the spectrum is NaN. */
+Outcome solve_poles(const Dirac *d, Fermion x, Fermion b, const double *shifts, PoleStart start, Goal goal,
+                    Spectrum *seen);
+
 /* M x_m = b_m on the whole lattice. */
 Outcome solve_whole(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
-/* Q Q^dag x = b for one member, with Q or Qhat as the fields are, by solves for one factor at a time. */
-Outcome solve_by_factors(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal);
-/* The same for a batch, with the same active members in x and b. `each` receives the outcome of each. */
-void solve_batch_by_factors(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each);
+
+/* Q Q^dag x_m = b_m, with Q or Qhat as the fields are, by solves for one factor at a time. */
+Outcome solve_by_factors(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal, Outcome *each);
 
 #endif

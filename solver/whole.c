@@ -6,8 +6,10 @@
 Outcome solve_whole(const Dirac *d, Fermion x, Fermion b, Goal goal, Outcome *each)
 {
     double norms[MAX_BATCH] = {0};
-    fermion_norms(fermion_only(b, x.active), norms);
-    goal.source_norms = norms;
+    if (!goal.source_norms) {
+        fermion_norms(fermion_only(b, x.active), norms);
+        goal.source_norms = norms;
+    }
     Fermion reduced = fermion_like(fermion_parity(x, ODD));
     dirac_reduce_source(d, reduced, b);
     Outcome outcome = solve_schur(d, fermion_parity(x, ODD), reduced, goal, each);

@@ -255,11 +255,10 @@ static void notice_limits_of_multigrid(const Settings *s)
 {
     int count = 0;
     for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count; m++)
-        count += m->solver.choice == SOLVER_MULTIGRID && (m->doublet || m->degree > 0);
-    for (const OperatorSettings *op = s->operators; op < s->operators + s->operator_count; op++)
-        count += op->solver.choice == SOLVER_MULTIGRID && op->doublet;
+        count += m->solver.choice == SOLVER_MULTIGRID && m->degree > 0 && (!m->doublet || monomial_is_correction(m));
     if (count > 0)
-        log_notice("CG stands in for multigrid in %d block(s): multigrid serves no doublets and no rational functions",
+        log_notice("CG stands in for multigrid in %d block(s): multigrid serves no corrections, and no rational "
+                   "functions of one flavour",
                    count);
 }
 

@@ -10,6 +10,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The flavours of a doublet are one vector, and so both get the sums of both. */
+static void join_flavours(const Dirac *d, double *values, int members, size_t step, int count)
+{
+    for (int m = 0; m < members && d->flavours == 2; m += 2)
+        for (double *first = values + m * step; first < values + m * step + count; first++)
+            first[0] = first[step] = first[0] + first[step];
+}
+
+static void project(const Level *level, const Dirac *d, Fermion w, int count, const Fermion *others, Weights products,
+                    double *norms)
+{
+    level_projections(level, w, count, others, products, norms);
+    join_flavours(d, norms, w.members, 1, 1);
+    if (count > 0)
+        join_flavours(d, (double *)products, w.members, (size_t)2 * MOST_TERMS, 2 * count);
+}
+
 /* powers[k] = M^k powers[0] for k up to `degree`. weights[member][k] becomes that of powers[k + 1] in the best
  * approximation of powers[0]. */
 static void fit_polynomial(const Level *level, const Dirac *d, const Fermion *powers, int degree, Weights weights)
@@ -23,8 +40,11 @@ static void fit_polynomial(const Level *level, const Dirac *d, const Fermion *po
     Launch launch =
         launch_on_items(level->lattice, KERNEL_powers_gram, &a, level->items, powers[0].members, 96.0 * (degree + 1));
     launch.variant = level->depth ? "coarse" : "fine";
+    launch.flops = 48.0 * MAX_DEGREE * (MAX_DEGREE + 3) * level->items * powers[0].members;
     Sums sums;
     launch_for_sums(level->lattice, launch, MAX_DEGREE * (MAX_DEGREE + 3), sums);
+    for (int row = 0; row < MAX_DEGREE * (MAX_DEGREE + 3); row++)
+        join_flavours(d, sums[row], powers[0].members, 1, 1);
     for (int m = 0; m < powers[0].members; m++) {
         double complex gram[MAX_DEGREE][MAX_DEGREE]; /* by columns */
         for (int i = 0, row = 0; i < degree; i++) {
@@ -72,6 +92,12 @@ void level_filter(const Level *level, const Dirac *d, Fermion v)
     fermion_destroy(&p.all);
 }
 
+/* The inverse on the last level is for one flavour. A doublet is heavy, and does better to end earlier. */
+static bool has_coarser(const Level *level, const Dirac *d)
+{
+    return level->coarser && (d->flavours == 1 || level->depth < 2);
+}
+
 /* More twist makes the solves of a level shorter, and those of the finer levels longer. So it is lowered while they are
  * short, and raised if they fail where there is no coarser level to help. */
 static void adapt_twist(Level *level, const Dirac *d, int iterations)
@@ -96,7 +122,9 @@ static void correct_on_coarser_level(const Level *level, const Dirac *d, Fermion
         tolerances[m] = coarser->plan.tolerance;
     level_restrict(level, b, r);
     timer_start_quietly(names[coarser->depth]);
-    if (coarser->plan.is_direct)
+    if (d->flavours == 2)
+        level_solve(coarser, d, x, b, tolerances, has_coarser(coarser, d) ? coarser->plan.iterations : LAST_ITERATIONS);
+    else if (coarser->plan.is_direct)
         level_solve_directly(coarser, d, x, b);
     else
         adapt_twist(coarser, d, level_solve(coarser, d, x, b, tolerances, coarser->plan.iterations).iterations);
@@ -108,14 +136,14 @@ static void correct_on_coarser_level(const Level *level, const Dirac *d, Fermion
 /* z = roughly M^-1 r, and w = r - M z, which comes from the same powers. */
 static void precondition(const Level *level, const Dirac *d, Fermion z, Fermion w, Fermion r)
 {
-    if (level->coarser) {
+    if (has_coarser(level, d)) {
         correct_on_coarser_level(level, d, z, r);
         level_residual(level, d, w, r, z);
     }
     Powers p = powers_create(level, r.members, w);
     for (int done = 0; done < level->plan.smoothing; done += MAX_DEGREE) {
         int degree = (int)fmin(MAX_DEGREE, level->plan.smoothing - done);
-        bool is_start = done == 0 && !level->coarser;
+        bool is_start = done == 0 && !has_coarser(level, d);
         Fermion terms[MAX_DEGREE + 2] = {z};
         for (int k = 0; k <= degree; k++)
             terms[k + 1] = k == 0 && is_start ? r : p.power[k];
@@ -143,7 +171,7 @@ typedef struct {
 
 /* The preconditioner has left its residual w = r - M z in q[count]. Since r is orthogonal to the earlier images, all
  * that is needed follows from the products of w, which is small, without cancellation. */
-static void add_direction(const Level *level, Directions *s, Fermion r, double *rr)
+static void add_direction(const Level *level, const Dirac *d, Directions *s, Fermion r, double *rr)
 {
     int k = s->count++;
     Fermion w = s->q[k], terms[MOST_TERMS];
@@ -153,7 +181,7 @@ static void add_direction(const Level *level, Directions *s, Fermion r, double *
     terms[k + 1] = w;
     Weights products, step;
     double ww[MAX_COLUMNS];
-    level_projections(level, w, k + 1, terms, products, ww);
+    project(level, d, w, k + 1, terms, products, ww);
     for (int m = 0; m < r.members; m++) {
         double complex *h = products[m], rw = h[k];
         double outside = ww[m]; /* what the earlier images leave of |w|^2 */
@@ -192,12 +220,12 @@ Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, c
         s->q[k] = fermion_flavours(room, 2 * k + 1, 1);
     }
     double start[MAX_COLUMNS] = {0}, rr[MAX_COLUMNS] = {0};
-    level_projections(level, r, 0, NULL, NULL, start);
+    project(level, d, r, 0, NULL, NULL, start);
     memcpy(rr, start, r.members * sizeof *rr);
     Progress progress = {0};
     for (bool done = false; !done;) {
         precondition(level, d, s->z[s->count], s->q[s->count], r);
-        add_direction(level, s, r, rr);
+        add_direction(level, d, s, r, rr);
         done = true;
         progress.gain = 0;
         for (int m = 0; m < r.members; m++) {
@@ -216,7 +244,7 @@ Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, c
         s->z[s->count] = next;
         s->count = 0;
         if (!done)
-            level_projections(level, r, 0, NULL, NULL, rr);
+            project(level, d, r, 0, NULL, NULL, rr);
     }
     free(s->of_z);
     fermion_destroy(&room);

@@ -8,7 +8,7 @@
  *
  * and neither mass needs new matrices. Vectors on all levels are Fermions of one flavour in single precision, with at
  * most MAX_COLUMNS members. A coarse site has `width` numbers: the chiralities one after the other, each padded with
- * zeros. */
+ * zeros. For the operator of a doublet, each two members are the flavours of one vector. */
 #ifndef TORSION_SOLVER_MULTIGRID_LEVEL_H
 #define TORSION_SOLVER_MULTIGRID_LEVEL_H
 
@@ -17,7 +17,13 @@
 
 #include <complex.h>
 
-enum { MOST_LEVELS = 6, MOST_VECTORS = 64, LONGEST_RESTART = 48, MOST_TERMS = LONGEST_RESTART + 1 };
+enum {
+    MOST_LEVELS = 6,
+    MOST_VECTORS = 64,
+    LAST_ITERATIONS = 30,
+    LONGEST_RESTART = 48,
+    MOST_TERMS = LONGEST_RESTART + 1
+};
 
 typedef struct {
     int block[4], vectors; /* of the aggregates, unless this is the last level */
@@ -75,6 +81,9 @@ size_t member_step(Fermion field);
 /* The flavours of a field of one member, seen as a batch. */
 Fermion flavours_as_members(Fermion field, int first, int count);
 
+/* Vectors of the fine level as fields for the operator. */
+Fermion columns_as_members(Fermion columns, const Dirac *d);
+
 Launch launch_on_items(const Lattice *lattice, KernelId kernel, const void *arguments, size_t items, int members,
                        double bytes);
 void run_product(Lattice *lattice, const ProductArguments *a, const char *purpose);
@@ -126,7 +135,8 @@ typedef struct {
 Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, const double *tolerances,
                      int iterations);
 
-/* x = M^-1 b on a direct level. New matrices or masses cost an inversion, but the opposite masses do not. */
+/* x = M^-1 b for one flavour on a direct level. New matrices or masses cost an inversion, but the opposite masses do
+ * not. */
 void level_solve_directly(Level *level, const Dirac *d, Fermion x, Fermion b);
 
 /* Replaces v by the residual that the smoother leaves of it, which is poor in the modes that the smoother can handle.

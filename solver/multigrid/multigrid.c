@@ -12,6 +12,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32, MOST_SLOW_CYCLES = 3 };
 
@@ -64,9 +65,9 @@ Level *multigrid_levels(const Gauge *gauge)
     return gauge->attached ? ((const Multigrid *)gauge->attached)->fine : NULL;
 }
 
-double multigrid_set_up_work(const Gauge *gauge)
+double work_of_solves(const Gauge *gauge)
 {
-    return gauge->attached ? ((const Multigrid *)gauge->attached)->set_up_work : 0;
+    return gauge->lattice->work - (gauge->attached ? ((const Multigrid *)gauge->attached)->set_up_work : 0);
 }
 
 double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings, int members)
@@ -157,6 +158,7 @@ static void refresh(Multigrid *mg, const Dirac *d)
     levels_update(mg->fine, d);
     levels_improve(mg->fine, d, 1);
     mg->refresh_work = d->gauge->lattice->work - before;
+    mg->set_up_work += mg->refresh_work;
     for (int k = 0; k < mg->recorded && k < OPERATORS_KEPT; k++)
         mg->records[k].least_work *= 1.1; /* or one lucky solve would call for refreshes for ever */
 }
@@ -189,7 +191,7 @@ static void bring_up_to_date(Multigrid *mg, const Dirac *d)
 
 static Record record_for(const Dirac *d, int members, double work)
 {
-    return (Record){{d->kappa, fabs(d->twist), fabs(d->rho), members}, work};
+    return (Record){{d->kappa, fabs(d->twist), fabs(d->rho) + fabs(d->nu[0]), members}, work};
 }
 
 static bool is_same_work(const Record *a, const Record *b)
@@ -265,8 +267,9 @@ static bool goes_on(Solve *s, int m, Fermion r)
 static void run_cycle(Multigrid *mg, Solve *s)
 {
     const double most_in_single = 1e-4;
-    int room = (int)fmin(MULTIGRID_BATCH, __builtin_popcount(s->open)), chosen[MAX_COLUMNS], count = 0;
-    Fermion batch = level_vectors(mg->fine, 2, room), r = fermion_like(fermion_member(s->x, 0));
+    int flavours = s->d->flavours, chosen[MAX_COLUMNS], count = 0;
+    int room = MIN(MULTIGRID_BATCH / flavours, __builtin_popcount(s->open));
+    Fermion batch = level_vectors(mg->fine, 2, room * flavours), r = fermion_like(fermion_member(s->x, 0));
     Fermion correction = fermion_flavours(batch, 0, 1), source = fermion_flavours(batch, 1, 1);
     double tolerances[MAX_COLUMNS];
     Dirac d = *s->d;
@@ -274,9 +277,12 @@ static void run_cycle(Multigrid *mg, Solve *s)
     for (int m = 0; m < s->x.members && count < room; m++) {
         if (!has_member(s->open, m) || !goes_on(s, m, r))
             continue;
-        COMBINE(fermion_member(source, count), {r, 1 / sqrt(s->each[m].residual), .gamma5 = true});
-        tolerances[count] = fmax(most_in_single, 0.9 * sqrt(s->each[m].target / s->each[m].residual));
+        COMBINE(fermion_member(columns_as_members(source, &d), count),
+                {r, 1 / sqrt(s->each[m].residual), .gamma5 = true});
+        tolerances[flavours * count] = tolerances[flavours * (count + 1) - 1] =
+            fmax(most_in_single, 0.9 * sqrt(s->each[m].target / s->each[m].residual));
         d.flipped |= (Members)has_member(s->d->flipped, m) << count;
+        d.nu[count] = s->d->nu[m];
         chosen[count++] = m;
     }
     fermion_destroy(&r);
@@ -284,15 +290,16 @@ static void run_cycle(Multigrid *mg, Solve *s)
         log_progress("multigrid: iteration %d, squared residual %.1e", s->each[chosen[0]].iterations,
                      s->each[chosen[0]].residual);
         /* A short restart can stagnate, and a small batch has the room for a long one. */
-        int restart = (int)fmin(LONGEST_RESTART, (double)mg->plan.restart * MULTIGRID_BATCH / count);
-        Progress progress = level_solve(mg->fine, &d, fermion_members(correction, 0, count),
-                                        fermion_members(source, 0, count), tolerances, restart);
+        int columns = flavours * count, restart = MIN(LONGEST_RESTART, mg->plan.restart * MULTIGRID_BATCH / columns);
+        Progress progress = level_solve(mg->fine, &d, fermion_members(correction, 0, columns),
+                                        fermion_members(source, 0, columns), tolerances, restart);
 
         for (int k = 0; k < count; k++) {
             Fermion x = fermion_member(s->x, chosen[k]);
             s->each[chosen[k]].iterations += progress.iterations;
             if (isfinite(progress.gain))
-                COMBINE(x, TERM(1, x), TERM(sqrt(s->each[chosen[k]].residual), fermion_member(correction, k)));
+                COMBINE(x, TERM(1, x),
+                        TERM(sqrt(s->each[chosen[k]].residual), fermion_member(columns_as_members(correction, &d), k)));
         }
     }
     fermion_destroy(&batch);
@@ -316,12 +323,12 @@ static Members attempt(Multigrid *mg, Solve s, int iterations)
     return s.failed;
 }
 
-Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, const double *targets, int max_iterations, Outcome *each)
+Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, int max_iterations, Outcome *each)
 {
     Multigrid *mg = multigrid_of(d->gauge);
     for (int m = 0; m < x.members; m++)
         if (has_member(x.active, m))
-            each[m] = (Outcome){.target = targets[m]};
+            each[m] = (Outcome){.target = each[m].target};
     bool is_new = state_for(mg, d) == NEEDS_SET_UP;
     Members failed = attempt(mg, (Solve){d, x, b, each, .open = x.active}, max_iterations);
     /* A set-up cures neither a NaN nor what the last one did not cure. */

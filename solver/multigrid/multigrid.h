@@ -1,4 +1,4 @@
-/* Adaptive aggregation multigrid for one flavour. One hierarchy belongs to the links and serves all operators on them.
+/* Adaptive aggregation multigrid. One hierarchy belongs to the links and serves all operators on them.
  * It sets itself up when first needed and keeps itself in order, by counted work and never by the clock. All calls are
  * collective. */
 #ifndef TORSION_SOLVER_MULTIGRID_MULTIGRID_H
@@ -7,18 +7,18 @@
 #include "io/input/settings.h"
 #include "solver/solver.h"
 
-/* So many sources are solved at a time. Larger batches only take memory. */
+/* So many sources are solved at a time, each flavour counting as one. Larger batches only take memory. */
 enum { MULTIGRID_BATCH = 6 };
 
 /* Starting values, before the first solve. Without them all is chosen from the lattice. */
 void multigrid_configure(Gauge *gauge, const MultigridSettings *settings);
 
-/* Improves x in Qhat x_m = b_m until the true squared residuals are below the targets. Returns the members for which
- * that failed even after a new set-up. */
-Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, const double *targets, int max_iterations, Outcome *each);
+/* Improves x in Qhat x_m = b_m until the true squared residuals are below the targets in `each`. Returns the members
+ * for which that failed even after a new set-up. */
+Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, int max_iterations, Outcome *each);
 
-/* The work that set-ups have taken so far, which is no part of the cost of a solve. */
-double multigrid_set_up_work(const Gauge *gauge);
+/* All work so far but that on the test vectors, which is no part of the cost of a solve. */
+double work_of_solves(const Gauge *gauge);
 
 /* The bytes that it takes on each rank at most, with a solve of `members` sources. */
 double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings, int members);

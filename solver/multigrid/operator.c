@@ -63,12 +63,27 @@ double level_twist(const Level *level, const Dirac *d)
     return d->twist + copysign(fmax(level->plan.least_twist - fabs(d->twist), 0), d->twist + d->rho);
 }
 
+/* Half of the weight of a test vector is on the odd sites, and that is taken as exact for nu. */
+static void couple_flavours(ProductArguments *a, const Dirac *d)
+{
+    a->in_pairs = true;
+    a->mixing = (float)d->mixing;
+    for (int column = 0; column < a->columns; column++) {
+        bool is_flipped = has_member(d->flipped, column / 2);
+        a->flipped |= (Members)(is_flipped != column % 2) << column;
+        a->nu[column] = (float)(d->nu[column / 2] / (is_flipped ? -2 : 2));
+    }
+}
+
 static void apply_coarse(const Level *level, const Dirac *d, Fermion out, Fermion in)
 {
     static const char *const purposes[MOST_LEVELS] = {NULL, "level1", "level2", "level3", "level4", "level5"};
     Messages messages;
     ProductArguments a = coarse_product(level, out, in, &messages);
-    a.flipped = d->flipped;
+    if (d->flavours == 1)
+        a.flipped = d->flipped;
+    else
+        couple_flavours(&a, d);
     ProductArguments rho = rho_product(level, a);
     a.add_mass = true;
     a.twist = level_twist(level, d);
@@ -82,6 +97,9 @@ static void apply_coarse(const Level *level, const Dirac *d, Fermion out, Fermio
 
 static void apply_fine(const Dirac *d, HopMode mode, Fermion out, Fermion r, Fermion in)
 {
+    out = columns_as_members(out, d);
+    in = columns_as_members(in, d);
+    r = columns_as_members(r, d);
     Fermion even = fermion_like(out);
     dirac_extend(d, even, in);
     dirac_hop(d, &(Hop){mode, ODD, .out = out, .in = even, .x = in, .r = r, .without_gamma5 = true});
@@ -174,6 +192,7 @@ static void coarsen_fine_columns(const Columns *c, const Dirac *d)
         a.hop.faces = exchange.faces;
         Launch launch =
             launch_on_items(lattice, KERNEL_sorted_hop, &a, level->items, members, 5 * fermion_site_bytes(own));
+        launch.flops = (1320.0 + 552) * level->items * members;
         launch_run(lattice, &launch);
         face_exchange_release(&exchange);
     }

@@ -94,7 +94,7 @@ static void choose_effort(Plan *plan, const MultigridSettings *given, double twi
         int at = depth < plan->shown ? depth : 0;
         bool is_last = depth + 1 == plan->count;
         level->tolerance = given_or(s->coarse_tolerance[at], 0.2);
-        level->iterations = (int)given_or(s->coarse_iterations[at], is_last ? 30 : 8);
+        level->iterations = (int)given_or(s->coarse_iterations[at], is_last ? LAST_ITERATIONS : 8);
         level->smoothing = depth + 1 >= plan->shown
                                ? MAX_DEGREE
                                : (int)given_or(s->pre_smoothing[at] + s->post_smoothing[at], MAX_DEGREE);

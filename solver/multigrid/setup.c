@@ -7,6 +7,7 @@
 #include "lattice/arrays.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Batches of about equal size. Those of the fine level are smaller, to save memory. */
 static Fermion batch_of_tests(const Level *level, int first)
@@ -146,7 +147,9 @@ static void build_from_tests(const Level *fine, Level *level, const Dirac *d, Ra
 static Dirac without_masses(const Dirac *d)
 {
     Dirac light = *d;
-    light.rho = 0;
+    light.flavours = 1;
+    light.rho = light.mixing = 0;
+    memset(light.nu, 0, sizeof light.nu);
     light.twist =
         fabs(d->twist) < 0.005 ? d->twist : 0; /* a small one does no harm, and its clover inverse is at hand */
     light.flipped = 0;

@@ -44,6 +44,19 @@ Fermion flavours_as_members(Fermion field, int first, int count)
     return field;
 }
 
+Fermion columns_as_members(Fermion columns, const Dirac *d)
+{
+    if (d->flavours == 1)
+        return columns;
+    Vectors v = columns.vectors;
+    int members = columns.members / 2;
+    return (Fermion){columns.lattice,
+                     {v.data, 2 * v.member_stride, v.member_stride, v.precision},
+                     2,
+                     members,
+                     first_members(members)};
+}
+
 Launch launch_on_items(const Lattice *lattice, KernelId kernel, const void *arguments, size_t items, int members,
                        double bytes)
 {
@@ -94,6 +107,7 @@ void level_mix(const Level *level, Fermion out, int count, const Fermion *in, We
         Launch launch =
             launch_on_items(level->lattice, KERNEL_mix, &a, level->items, out.members, ITEM_BYTES * (a.count + 1.0));
         launch.variant = level->depth ? "coarse" : "fine";
+        launch.flops = 96.0 * a.count * level->items * out.members;
         launch_run(level->lattice, &launch);
     }
 }
@@ -108,6 +122,7 @@ void level_projections(const Level *level, Fermion w, int count, const Fermion *
         Launch launch = launch_on_items(level->lattice, KERNEL_projections, &a, level->items, w.members,
                                         (double)ITEM_BYTES * a.count);
         launch.variant = level->depth ? "coarse" : "fine";
+        launch.flops = 96.0 * a.count * level->items * w.members;
         Sums sums;
         launch_for_sums(level->lattice, launch, 2 * a.count - 1, sums);
         for (int m = 0; m < w.members; m++) {

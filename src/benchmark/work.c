@@ -72,14 +72,11 @@ static void solve_by_bicgstab(const Dirac *d, Fermion sources)
 
 static void solve_by_multigrid(const Dirac *d, Fermion b)
 {
-    double targets[MAX_BATCH] = {0};
-    fermion_norms(b, targets);
-    for (int m = 0; m < b.members; m++)
-        targets[m] = goal_target(short_solve, targets[m]);
     Fermion x = fermion_like(b);
     fermion_zero(x);
     Outcome each[MAX_BATCH];
-    multigrid_solve(d, x, b, targets, short_solve.max_iterations, each);
+    start_outcomes(each, short_solve, b);
+    multigrid_solve(d, x, b, short_solve.max_iterations, each);
     fermion_destroy(&x);
 }
 

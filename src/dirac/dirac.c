@@ -10,12 +10,15 @@ Dirac dirac_adjoint(Dirac d)
 {
     d.twist = -d.twist;
     d.rho = -d.rho;
+    for (int m = 0; m < MAX_BATCH; m++)
+        d.nu[m] = -d.nu[m];
     return d;
 }
 
 Dirac dirac_of_member(Dirac d, int member)
 {
     d.flipped = has_member(d.flipped, member);
+    d.nu[0] = d.nu[member];
     return d;
 }
 
@@ -40,6 +43,7 @@ HopArguments hop_arguments(const Dirac *d, const Hop *hop)
                       .flipped = d->flipped,
                       .cg_sums = hop->cg_sums};
     boundary_phases(d, precision == DOUBLE ? 1 : 3, a.phase);
+    memcpy(a.nu, d->nu, sizeof a.nu);
     if (hop->shifts)
         memcpy(a.shift, hop->shifts, hop->out.members * sizeof(double));
     if (d->csw != 0 && hop->mode == HOP_INVERSE) {
@@ -132,7 +136,7 @@ double dirac_schur_residual(const Dirac *d, Fermion r, Fermion b, Fermion w, Fer
 
 void dirac_whole(const Dirac *d, Fermion out, Fermion in)
 {
-    REQUIRE(d->rho == 0);
+    REQUIRE(d->rho == 0 && d->nu[0] == 0);
     for (int parity = 0; parity < 2; parity++)
         dirac_hop(d, &(Hop){HOP_DIAGONAL, parity, .out = fermion_parity(out, parity),
                             .in = fermion_parity(in, 1 - parity), .x = fermion_parity(in, parity)});

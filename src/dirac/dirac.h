@@ -1,9 +1,10 @@
 /* The twisted-clover Dirac operator of one flavour or of a doublet, and its Schur complement on the odd sites.
  *
  *   M = A - kappa D,    A = 1 + T + i twist gamma5 tau3 - mixing tau1,    Q = gamma5 M
- *   Qhat = gamma5 (A_oo + i rho gamma5 - kappa^2 D_oe A_ee^-1 D_eo)
+ *   Qhat = gamma5 (A_oo + i rho gamma5 + i nu gamma5 tau1 - kappa^2 D_oe A_ee^-1 D_eo)
  *
- * D is the hopping term and T the clover term. The adjoint of Q or Qhat is the one with twist and rho negated.
+ * D is the hopping term and T the clover term. The adjoint of Q or Qhat is the one with twist, rho and nu negated.
+ * rho is for one flavour. nu is for the doublet, where it adds nu^2 to Qhat Qhat^dag.
  * All operations are collective, work on batches, and take fields of one precision. */
 #ifndef TORSION_DIRAC_DIRAC_H
 #define TORSION_DIRAC_DIRAC_H
@@ -16,8 +17,9 @@ typedef struct {
     Gauge *gauge;
     int flavours;
     double kappa, csw, twist, mixing, rho;
-    double theta[4]; /* boundary angles in units of pi, spread over all links */
-    Members flipped; /* the members of a batch that have the adjoint applied instead */
+    double theta[4];      /* boundary angles in units of pi, spread over all links */
+    Members flipped;      /* the members of a batch that have the adjoint applied instead */
+    double nu[MAX_BATCH]; /* by member */
 } Dirac;
 
 Dirac dirac_adjoint(Dirac d);
@@ -51,7 +53,7 @@ void dirac_schur(const Dirac *d, Fermion out, Fermion in);
 /* r = b - Qhat w - shift x for fields of one member; r may be w. Returns |r|^2. */
 double dirac_schur_residual(const Dirac *d, Fermion r, Fermion b, Fermion w, Fermion x, double shift);
 
-/* For fields on the whole lattice, with rho = 0: out = Q in, which differ. */
+/* For fields on the whole lattice, with rho = nu = 0: out = Q in, which differ. */
 void dirac_whole(const Dirac *d, Fermion out, Fermion in);
 
 /* Q or Qhat, as the fields are. */

@@ -67,7 +67,7 @@ static void change_flavour_basis(Fermion doublet)
 static void solve_squared(Batch *batch, Goal goal)
 {
     COMBINE(batch->b, {batch->b, 1, .gamma5 = true});
-    solve_batch_by_factors(&batch->d, batch->x, batch->b, goal, batch->outcome);
+    solve_by_factors(&batch->d, batch->x, batch->b, false, goal, batch->outcome);
 }
 
 static void solve(Batch *batch)

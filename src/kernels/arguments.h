@@ -132,6 +132,7 @@ typedef struct {
     Members flipped;       /* those with the opposite twist */
     const double *cg_sums; /* whence alpha; it is 1 without them */
     double shift[MAX_BATCH];
+    double nu[MAX_BATCH]; /* of a doublet: the diagonal modes add i nu gamma5 tau1 to A, with the sign of the twist */
 } HopArguments;
 
 typedef struct {

@@ -18,6 +18,7 @@ typedef struct {
     size_t unit, inner, outer;
 } Factor;
 
+enum { MAX_COLUMNS = 16 }; /* of vectors */
 enum { COLUMNS_OF_THREAD = 8, COLUMNS_OF_WARP = 16, ROWS_OF_WARP = 16, WARPS_OF_TEAM = 4, MOST_PRODUCT_THREADS = 1024 };
 
 /* For each block, out(row, column) = weight * sum over terms and k of left(k, row) right(k, column).
@@ -41,6 +42,8 @@ typedef struct {
                       rows */
     double twist;
     Members flipped; /* the columns with the conjugate weight and twist */
+    bool in_pairs;   /* adds (i nu[column] gamma5 - mixing) times that part of the other column of the pair, too */
+    float mixing, nu[MAX_COLUMNS];
 } ProductArguments;
 
 /* Where a site of the fine lattice is in its aggregate. Sites are counted in their order in the fields, so that those
@@ -136,7 +139,7 @@ typedef struct {
 } DenseArguments;
 
 /* The rest treat any vector as a spinor field, twelve numbers to an item. */
-enum { MAX_DEGREE = 4, MAX_PROJECTIONS = 8, MAX_MIXED = 17, MAX_COLUMNS = 16 };
+enum { MAX_DEGREE = 4, MAX_PROJECTIONS = 8, MAX_MIXED = 17 };
 
 /* powers_gram:  sums 2 n and 2 n + 1 are v[i]^dag v[j], for i from 1 to MAX_DEGREE and j from 0 to i, in this order.
  * projections:  sum 0 is |v[0]|^2, and sums 2 i - 1 and 2 i are v[i]^dag v[0], for i from 1 to count - 1. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Round figures for a GPU, which do for a CPU too. */
-enum { FLOPS_PER_BYTE = 8, WORK_OF_LAUNCH = 1 << 23 };
+enum { FLOPS_PER_BYTE = 8, WORK_OF_LAUNCH = 1 << 23, WORK_OF_WAIT = 1 << 26 };
 
 const char *kernel_name(KernelId kernel)
 {
@@ -47,6 +47,7 @@ void launch_for_local_sums(Lattice *lattice, Launch launch, int rows, Sums sums)
 {
     launch.sums = lattice->sums;
     launch_run(lattice, &launch);
+    lattice->work += launch.team ? WORK_OF_WAIT : 0;
     lattice->backend.download(sums, lattice->sums, rows * sizeof sums[0]);
     for (int k = 0; k < rows * MAX_BATCH; k++)
         if (!has_member(launch.members, k % MAX_BATCH))

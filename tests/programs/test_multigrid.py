@@ -32,9 +32,10 @@ class MultigridTest(ProgramTest):
 @with_reference_cases("hmc/08", "hmc/09", "hmc/10", "hmc/12", "measure/correlators_tm")
 @with_reference_cases("invert/clover_tm_volume", "invert/tmwilson_point", "invert/wilson_noeo_single")
 class OnCpu(MultigridTest):
-    def test_a_rejection_restores_the_vectors_and_doublets_run_by_cg(self):
+    def test_a_rejection_restores_the_vectors_and_doublets_try_multigrid(self):
         log = self.check_case("hmc/19-nf211-stored").stdout
-        self.assertEqual(log.count("# Notice: CG stands in for multigrid in 3 block(s)"), 1)
+        self.assertEqual(log.count("# Notice: CG stands in for multigrid in 1 block(s)"), 1)
+        self.assertIn("Time for mg_level_0", "".join(line for line in log.splitlines() if "ndrat_derivative" in line))
         self.assertIn("rejected", log)
         self.assertRegex(log, "Time for mg_(restore|setup) .* /HMC/correlators")
 
@@ -90,12 +91,12 @@ class Keys(MultigridTest):
             for key in keys:
                 self.assertRegex(log, rf"# Notice: .*\b{key}\b")
 
-    def test_a_doublet_operator_runs_by_cg_whatever_its_limit(self):
+    def test_cg_finishes_a_doublet_whose_limit_is_too_low(self):
         case = "invert/dbclover_volume"
         self.prepare_case(case)
         self.write("input", re.sub(r"MaxSolverIterations = \d+", "MaxSolverIterations = 3", self.read("input")))
         log = self.run_program("invert", "-f", "input").stdout
-        self.assertEqual([log.count("CG stands in for multigrid"), log.count("mg_setup")], [1, 0])
+        self.assertIn("Multigrid has not converged, and CG takes over", log)
         self.compare_with(REFERENCE / case / "expected")
 
 

@@ -114,7 +114,7 @@ static void normal_equations_meet_the_goal(void **state)
         Fermion image = fermion_like(b);
         for (int from_guess = 0; from_guess < 2; from_guess++) {
             Outcome outcome = flavours == 1 ? solve_normal(&d, x, b, NULL, from_guess, usual)
-                                            : solve_by_factors(&d, x, b, from_guess, usual);
+                                            : solve_by_factors(&d, x, b, from_guess, usual, NULL);
             assert_true(outcome.converged);
             assert_in_range(outcome.iterations, !from_guess, from_guess ? 0 : 60);
             dirac_apply(&adjoint, y, x);
@@ -234,13 +234,47 @@ static void aged_vectors_are_refreshed_and_saved_ones_come_back(void **state)
     assert_int_equal(calls("mg_setup"), 1);
 }
 
+/* The hierarchy is that of one flavour. Each shift is a member with its own nu. */
+static void doublets_and_their_shifts_meet_the_goal(void **state)
+{
+    enum { SHIFTS = 5 };
+    static const double shifts[SHIFTS] = {3, 0.5, 0.05, 1e-3, 0};
+    Dirac single = easy_operator(*state, 3), d = operator_of_kind(CLOVER_DOUBLET, single.gauge);
+    d.flipped = 1;
+    assert_multigrid_has_served(iterations_of(&d, usual));
+    assert_multigrid_has_served(iterations_of(&single, usual));
+    d.flipped = 0;
+    Fermion b = random_fermion(*state, 2, 1, 1), x = fermion_create(*state, DOUBLE, 2, SHIFTS), r = fermion_like(b);
+    MethodRecord record = {0};
+    Goal goal = usual;
+    goal.record = &record;
+    const PoleStart starts[] = {BY_CG_ALONE, FROM_ZERO, FROM_ZERO, FROM_GUESS};
+    for (int k = 0; k < COUNT_OF(starts); k++) {
+        long before = calls("mg_level_0");
+        Spectrum seen;
+        assert_true(solve_poles(&d, x, b, shifts, starts[k], goal, &seen).converged);
+        /* It is tried once, and loses on so heavy a quark. Then it is made to look cheap. */
+        assert_int_equal(calls("mg_level_0") - before, k % 2 ? 2 : 0);
+        for (int m = 0; m < SHIFTS; m++) {
+            Dirac adjoint = dirac_adjoint(d);
+            Fermion solution = fermion_member(x, m);
+            dirac_schur(&adjoint, r, solution);
+            assert_at_most(dirac_schur_residual(&d, r, b, r, solution, shifts[m]), usual.precision * fermion_norm(b));
+        }
+        record.poles.multigrid_work *= k == 2 ? 1e-6 : 1;
+        COMBINE(x, TERM(1.01, x));
+    }
+    assert_int_equal(calls("mg_setup"), 1);
+    assert_int_equal(calls("mg_update"), 0);
+}
+
 static void cg_serves_what_is_quick_and_what_multigrid_cannot(void **state)
 {
-    Dirac d = easy_operator(*state, 2), doublet = operator_of_kind(CLOVER_DOUBLET, d.gauge);
+    Dirac d = easy_operator(*state, 2);
     MethodRecord record = {0};
     Goal goal = usual;
     goal.max_iterations = 1;
-    iterations_of(&doublet, goal);
+
     Fermion b = random_fermion(*state, 1, 2, 1), x = fermion_like(b);
     assert_true(solve_normal(&d, x, b, (double[]){0.1, 0.2}, false, goal).converged);
     assert_true(solve_normal(&d, x, b, NULL, false, goal).converged);
@@ -362,6 +396,7 @@ int main(void)
                                        cmocka_unit_test(updates_follow_the_links_and_not_the_masses),
                                        cmocka_unit_test(a_spoilt_hierarchy_is_set_up_anew),
                                        cmocka_unit_test(aged_vectors_are_refreshed_and_saved_ones_come_back),
+                                       cmocka_unit_test(doublets_and_their_shifts_meet_the_goal),
                                        cmocka_unit_test(cg_serves_what_is_quick_and_what_multigrid_cannot),
                                        cmocka_unit_test(multigrid_takes_over_where_cg_is_slow),
                                        cmocka_unit_test(a_mass_factor_of_one_adds_no_twist),

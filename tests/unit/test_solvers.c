@@ -47,7 +47,7 @@ static Outcome solve(System *s, Goal goal)
     case WHOLE:
         return solve_whole(&s->d, s->x, s->b, goal, s->each);
     default:
-        return solve_by_factors(&s->d, s->x, s->b, false, goal);
+        return solve_by_factors(&s->d, s->x, s->b, false, goal, NULL);
     }
 }
 

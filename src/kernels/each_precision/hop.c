@@ -172,6 +172,12 @@ SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, i
         for (int f = 0; f < flavours; f++)
             load_spinor(x[f], &a->x, at.member, f, at.site);
         add_masses(psi, a, at, flavours, x, 1);
+        if (flavours == 2 && a->nu[at.member] != 0) {
+            scalar nu = (scalar)(has_member(a->flipped, at.member) ? -a->nu[at.member] : a->nu[at.member]);
+            UNROLL
+            for (int k = 0; k < 4; k++)
+                add_mass_terms(psi[k / 2] + 6 * (k % 2), k % 2 ? -nu : nu, x[1 - k / 2] + 6 * (k % 2), 0, NULL);
+        }
         if (!is_preconditioned(a, at))
             add_clover(psi, a, at, flavours, x);
         else if (is_residual)
