@@ -97,7 +97,7 @@ static void replace_residual(Solve *s, int m, double iterated)
     Fermion x = fermion_member(s->x, m), y = fermion_member(s->y, m), r = fermion_like(x);
     COMBINE(x, TERM(1, x), TERM(1 / member->scale, y));
     fermion_zero(y);
-    member->peak = outcome->residual = dirac_schur_residual(&d, r, fermion_member(s->b, m), x, x, 0);
+    member->peak = outcome->residual = dirac_schur_residual(&d, r, fermion_member(s->b, m), x);
     COMBINE(fermion_member(s->r, m), {r, member->scale, .gamma5 = true});
     fermion_destroy(&r);
     outcome->converged =

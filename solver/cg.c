@@ -14,7 +14,7 @@
 #include <math.h>
 
 /* The residual is replaced when its estimated error reaches this fraction of it. */
-static const double largest_drift = 0.1;
+static const double largest_drift = 0.03;
 
 /* Of the target. The rest is left for the drift. */
 static const double aimed_share = 0.8;
@@ -41,6 +41,7 @@ typedef struct {
     Members open;
     Member member[MAX_BATCH];
     Krylov krylov;
+    Fermion p; /* unless the system is of first order */
 } Solve;
 
 /* r = the residual of member m. Returns its squared norm. */
@@ -49,10 +50,10 @@ static double true_residual(const Solve *s, int m, Fermion r)
     Dirac d = dirac_of_member(*s->d, m);
     Fermion x = fermion_member(s->x, m), b = fermion_member(s->b, m);
     if (s->first_order)
-        return dirac_schur_residual(&d, r, b, x, x, 0);
+        return dirac_schur_residual(&d, r, b, x);
     Dirac adjoint = dirac_adjoint(d);
     dirac_schur(&adjoint, r, x);
-    return dirac_schur_residual(&d, r, b, r, x, s->member[m].shift);
+    return dirac_schur_residual(&d, r, b, r);
 }
 
 /* Whether the solution is still close enough to the last iterate for its residual to take that one's place. */
@@ -75,7 +76,12 @@ static void go_on_from(Solve *s, int m, Fermion r, bool is_start)
         member->setbacks += member->remaining == 0 || residual > 4 * member->rr;
     }
     bool restart = is_start || !follows_iteration(member);
+    Fermion z = fermion_member(krylov_z(&s->krylov), m), p = s->first_order ? s->p : fermion_member(s->p, m);
+    if (!s->first_order && !restart)
+        COMBINE(p, TERM(1, p), TERM(-1, z));
     member->rr = krylov_set_residual(&s->krylov, m, member->scale, r, restart) / (member->scale * member->scale);
+    if (!s->first_order)
+        fermion_combine(p, NULL, restart ? 1 : 2, (Term[]){TERM(1, z), TERM(1, p)});
     double seen_share = has_member(s->krylov.preconditioned, m) ? fmin(member->rr / residual, 0.93) : 1;
     member->aim = aimed_share * seen_share * member->outcome.target / (1 + member->setbacks);
     member->remaining = 1 - member->aim / member->rr;
@@ -110,10 +116,10 @@ static bool has_stalled(const Member *member)
     return member->setbacks >= MOST_SETBACKS || member->outcome.iterations > 2 * member->best_at + PATIENCE;
 }
 
-/* As many as the ring holds, unless some member is expected to end before. */
+/* A whole run, unless some member is expected to end before. */
 static int iterations_to_run(const Solve *s)
 {
-    int count = s->krylov.length;
+    int count = krylov_run_length(&s->krylov, s->member[__builtin_ctz(s->open)].outcome.iterations);
     for (int m = 0; m < s->x.members; m++) {
         const Member *member = &s->member[m];
         double rr = member->rr, remaining = member->remaining;
@@ -132,7 +138,7 @@ static bool advance(Solve *s)
     int count = iterations_to_run(s);
     KrylovSteps steps;
     krylov_run(&s->krylov, s->open, count, steps);
-    CollectArguments weights = {0};
+    KrylovWeights weights = {0};
     bool is_finite = true;
     for (int m = 0; m < s->x.members; m++) {
         Member *member = &s->member[m];
@@ -141,9 +147,10 @@ static bool advance(Solve *s)
         double before = member->rr, unscale = 1 / (member->scale * member->scale);
         for (int n = 0; n < count; n++) {
             KrylovStep step = steps[n][m];
-            weights.to_x[m][n] = member->remaining * step.alpha / member->scale;
+            weights.step[m][n] = member->remaining * step.alpha / member->scale;
+            weights.beta[m][n] = step.beta;
             travel_add(&member->travel, step.alpha, s->first_order ? 0 : step.beta,
-                       unscale * (s->first_order ? step.ww : step.pp));
+                       unscale * (s->first_order ? step.ss : step.pp));
             member->rr = unscale * step.rr;
             member->remaining = fmax(0, member->remaining - member->aim / member->rr);
             is_finite = is_finite && isfinite(step.alpha + step.rr);
@@ -153,7 +160,7 @@ static bool advance(Solve *s)
         member->rate = pow(member->rr / before, 1.0 / count);
     }
     if (is_finite)
-        krylov_collect(&s->krylov, &weights, fermion_only(s->x, s->open), (Fermion){0});
+        krylov_collect(&s->krylov, &weights, fermion_only(s->x, s->open), s->p);
     return is_finite;
 }
 
@@ -161,7 +168,7 @@ static bool wants_true_residual(const Solve *s, const Member *member)
 {
     if (member->remaining == 0 || member->outcome.iterations >= s->max_iterations || has_stalled(member))
         return true;
-    double drift = pow(rounding_of(s->krylov.r.vectors.precision) * (1 + member->shift), 2) * member->travel.xx;
+    double drift = pow(rounding_of(s->krylov.ring.vectors.precision) * (1 + member->shift), 2) * member->travel.xx;
     return drift > (follows_iteration(member) ? largest_drift * largest_drift : 1) * member->rr;
 }
 
@@ -174,14 +181,13 @@ static double rate_for_shift(double shift)
 
 static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
 {
-    double shifts[MAX_BATCH] = {0};
-    for (int m = 0; m < s->x.members; m++)
-        shifts[m] = s->member[m].shift;
-    s->krylov = krylov_create(s->d, precision, s->x.members, shifts, s->first_order ? KEEP_W : KEEP_P,
-                              krylov_ring_length(s->x, precision));
+    s->krylov = krylov_create(s->d, precision, s->x.members, s->first_order ? KEEP_S : KEEP_Z,
+                              krylov_ring_length(s->x.flavours, s->x.members, precision));
+    if (!s->first_order)
+        s->p = krylov_directions(&s->krylov, s->x.members);
     krylov_precondition(&s->krylov);
     for (int m = 0; m < s->x.members; m++) {
-        s->member[m].rate = rate_for_shift(shifts[m]);
+        s->member[m].rate = rate_for_shift(s->member[m].shift);
         if (has_member(s->open, m))
             replace_residual(s, m, true, x_is_zero);
     }
@@ -196,10 +202,11 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
             stalled = stalled || (has_member(s->open, m) && has_stalled(&s->member[m]));
         }
     }
+    fermion_destroy(&s->p);
     krylov_destroy(&s->krylov);
 }
 
-static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal, Outcome *each)
+static Outcome solve(Solve *s, bool from_guess, Goal goal, Outcome *each)
 {
     double started = wall_time();
     s->open = s->x.active;
@@ -207,7 +214,7 @@ static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal,
     start_outcomes(each, goal, fermion_only(s->b, s->open));
     for (int m = 0; m < s->x.members; m++)
         if (has_member(s->open, m))
-            s->member[m] = (Member){.outcome = each[m], .shift = shifts ? shifts[m] : 0};
+            s->member[m] = (Member){.outcome = each[m], .shift = s->d->nu[m] * s->d->nu[m]};
     if (!from_guess)
         fermion_zero(s->x);
     Precision fastest = s->x.lattice->backend.fastest;
@@ -225,13 +232,13 @@ static Outcome solve(Solve *s, const double *shifts, bool from_guess, Goal goal,
     return outcome;
 }
 
-Outcome cg_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal)
+Outcome cg_normal(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal)
 {
     Outcome each[MAX_BATCH];
-    return solve(&(Solve){.d = d, .x = x, .b = b}, shifts, from_guess, goal, each);
+    return solve(&(Solve){.d = d, .x = x, .b = b}, from_guess, goal, each);
 }
 
 Outcome cg_schur(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal, Outcome *each)
 {
-    return solve(&(Solve){.d = d, .first_order = true, .x = x, .b = b}, NULL, from_guess, goal, each);
+    return solve(&(Solve){.d = d, .first_order = true, .x = x, .b = b}, from_guess, goal, each);
 }

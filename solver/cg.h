@@ -4,7 +4,7 @@
 
 #include "solver/solver.h"
 
-Outcome cg_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal);
+Outcome cg_normal(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal);
 
 /* `each` receives the outcomes of the active members. */
 Outcome cg_schur(const Dirac *d, Fermion x, Fermion b, bool from_guess, Goal goal, Outcome *each);

@@ -1,12 +1,12 @@
-/* The iteration that CG, multi-shift CG and Lanczos share, for A = Qhat Qhat^dag + shift:
+/* The iteration that CG, multi-shift CG and Lanczos share, for A = Q Q^dag. Shifts are part of Q, as its nu.
  *
- *   p = r + beta p,    w = Qhat^dag p,    alpha = r^dag p / p^dag A p,    r = r - alpha A p
+ *   s = Q^dag z + beta s,    alpha = |r|^2 / |s|^2,    r = r - alpha K Q s,    z = K r
  *
- * It runs for several iterations without the host. Solutions are not updated along: the last few directions are kept,
- * and the caller adds them up in one pass.
+ * K is 1, or (1 + T)^-1 for members that are preconditioned, which saves a quarter of the iterations; r is K times the
+ * residual. That is four passes of the stencil and nothing else, several times over without the host.
  *
- * Members can be preconditioned with K = (1 + T)^-1 on both sides of A, which saves a quarter of the iterations. Then r
- * is K times the residual; p is still the direction in which the solution moves. */
+ * The solution moves by alpha p with p = z + beta p, and Q^dag of it by alpha s. Neither is updated along: the last few
+ * z or s are kept, and are added up in one pass. */
 #ifndef TORSION_SOLVER_KRYLOV_H
 #define TORSION_SOLVER_KRYLOV_H
 
@@ -16,53 +16,61 @@
 typedef struct {
     double alpha, beta; /* beta is for the next iteration */
     double rr;          /* after the iteration */
-    double pp, ww;
+    double pp, ss;      /* the first as if K were 1 */
 } KrylovStep;
 
 typedef KrylovStep KrylovSteps[MAX_DIRECTIONS][MAX_BATCH];
 
-typedef enum { KEEP_P, KEEP_W } KeptVector;
+typedef enum { KEEP_Z, KEEP_S } KeptVector;
 
 typedef struct {
     Dirac d;
-    double shifts[MAX_BATCH];
     Members preconditioned, restarted;
-    Fermion r, ring, other, even;
-    Fermion plain; /* K^-1 p */
+    Fermion ring, other, even;
+    Fermion r; /* if some member is preconditioned */
     KeptVector kept;
     int length;   /* of the ring */
-    int previous; /* the last iteration of the last run, */
+    int previous; /* the last iteration of the last run */
     double *sums;
-    Replay replay; /* of whole rounds of the ring */
+    double pp[MAX_BATCH]; /* of the next iteration */
+    Replay replay;
 } Krylov;
 
 /* How many vectors to keep for the solutions x: fewer where they would take much memory. */
-int krylov_ring_length(Fermion x, Precision precision);
+int krylov_ring_length(int flavours, int members, Precision precision);
 
-/* Shifts may be NULL. */
-Krylov krylov_create(const Dirac *d, Precision precision, int members, const double *shifts, KeptVector kept,
-                     int length);
+/* How many iterations to run at once after so many. Long runs save passes, but end late. */
+int krylov_run_length(const Krylov *krylov, int iterations);
+
+Krylov krylov_create(const Dirac *d, Precision precision, int members, KeptVector kept, int length);
 void krylov_destroy(Krylov *krylov);
 
-/* Between runs of an iteration that keeps p and is not preconditioned. */
+/* Between runs of an iteration that is not preconditioned. */
 void krylov_change_precision(Krylov *krylov, Precision precision);
 
 /* Before the first residual is set. It does nothing for a member that would not gain by it. */
 void krylov_precondition(Krylov *krylov);
 
 /* Sets or replaces the residual of a member by factor * r, and returns the squared norm as the iteration sees it.
- * Unless it is to restart, the iteration keeps its direction. */
+ * Unless it is to restart, the iteration keeps s. */
 double krylov_set_residual(Krylov *krylov, int member, double factor, Fermion r, bool restart);
+
+/* The z that the next iteration begins with. */
+Fermion krylov_z(const Krylov *krylov);
 
 /* Up to MAX_DIRECTIONS iterations. A member that is left out once cannot come back. */
 void krylov_run(Krylov *krylov, Members active, int iterations, KrylovSteps steps);
 
-/* The kept vector of an iteration of the last run. */
-Fermion krylov_kept(const Krylov *krylov, int iteration);
+/* Room for directions p, in a precision whose rounding does not count. */
+Fermion krylov_directions(const Krylov *krylov, int members);
 
-/* Launches cg_collect with the weights in `a`, for the active members of x, on the vectors of the last run. If the
- * iteration has one member, it serves all. `w` may be empty. */
-void krylov_collect(const Krylov *krylov, CollectArguments *a, Fermion x, Fermion w);
+typedef struct {
+    double step[MAX_BATCH][MAX_DIRECTIONS], beta[MAX_BATCH][MAX_DIRECTIONS];
+} KrylovWeights;
+
+/* Moves the active members of x by the vectors v_n that the iterations of the last run have made and kept; see
+ * cg_collect. `p` may be empty. If the iteration has one member, it serves all. */
+void krylov_collect(const Krylov *krylov, const KrylovWeights *weights, Fermion x, Fermion p);
 
 /* The squared distance that the solution of CG has come since some iteration, from the coefficients alone. */
 typedef struct {

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { RUN_LENGTH = MAX_DIRECTIONS / 2 };
+
 typedef struct {
     Krylov krylov;
     Tridiagonal t;
@@ -15,7 +17,7 @@ typedef struct {
 
 static Lanczos lanczos_start(const Dirac *d, Precision precision, Fermion b, int kept)
 {
-    Lanczos l = {.krylov = krylov_create(d, precision, 1, NULL, KEEP_P, kept)};
+    Lanczos l = {.krylov = krylov_create(d, precision, 1, KEEP_Z, kept)};
     krylov_set_residual(&l.krylov, 0, 1, b, true);
     return l;
 }
@@ -29,11 +31,11 @@ static void lanczos_end(Lanczos *l)
 /* Results are looked at after each sixteenth or so of the iterations. Returns the squared residual of CG. */
 static double lanczos_extend(Lanczos *l, int max_iterations, double smallest_residual)
 {
-    int end = (int)fmin(l->t.size + fmax(MAX_DIRECTIONS, l->t.size / 16.0), max_iterations);
+    int end = (int)fmin(l->t.size + fmax(RUN_LENGTH, l->t.size / 16.0), max_iterations);
     double rr = INFINITY;
     while (l->t.size < end && !l->exhausted && rr > smallest_residual) {
         KrylovSteps steps;
-        int count = (int)fmin(MAX_DIRECTIONS, max_iterations - l->t.size);
+        int count = (int)fmin(RUN_LENGTH, max_iterations - l->t.size);
         krylov_run(&l->krylov, 1, count, steps);
         for (int n = 0; n < count && !l->exhausted; n++) {
             tridiagonal_append(&l->t, steps[n][0]);
@@ -69,7 +71,7 @@ static double rounding_error(const Approximation *a)
         travel_add(&solution, t->steps[k].alpha, t->steps[k].beta, t->steps[k].pp);
         size += (double)(a->column[k] * a->column[k]);
     }
-    return pow(rounding_of(a->lanczos.krylov.r.vectors.precision), 2) * size * solution.xx;
+    return pow(rounding_of(a->lanczos.krylov.ring.vectors.precision), 2) * size * solution.xx;
 }
 
 /* Iterates until the column, or its first element alone, has been steady twice in a row. */
@@ -122,36 +124,37 @@ Outcome lanczos_quadratic_form(const Dirac *d, double *value, Fermion b, MatrixF
     return a.outcome;
 }
 
-/* From weights of the normalised residuals, in units of |b|, to weights of the directions p_k = r_k + beta p_(k-1). */
-static void weigh_directions(const Tridiagonal *t, long double *weight)
+/* From weights of the normalised residuals, in units of |b|, to weights of the residuals. */
+static void weigh_residuals(const Tridiagonal *t, long double *weight)
 {
     long double length = 1;
     for (int k = 1; k < t->size; k++) {
         length *= sqrtl(t->steps[k - 1].beta);
         weight[k] /= length;
-        weight[k - 1] -= t->steps[k - 1].beta * weight[k];
     }
 }
 
 Outcome lanczos_add_function(const Dirac *d, Fermion x, Fermion b, MatrixFunction f, Goal goal)
 {
     Approximation a = approximate(d, b, f, true, goal);
-    Precision precision = a.lanczos.krylov.r.vectors.precision;
+    Precision precision = a.lanczos.krylov.ring.vectors.precision;
     int size = a.outcome.converged ? a.outcome.iterations : 0;
-    if (size > 0)
-        weigh_directions(&a.lanczos.t, a.column);
+    if (size > 0) {
+        weigh_residuals(&a.lanczos.t, a.column);
+        COMBINE(x, TERM(1, x), TERM((double)a.column[0], b));
+    }
     lanczos_end(&a.lanczos);
 
     /* Sums have a fixed order, so the same vectors come again. */
-    a.lanczos = lanczos_start(d, precision, b, krylov_ring_length(b, precision));
+    a.lanczos = lanczos_start(d, precision, b, krylov_ring_length(b.flavours, 1, precision));
     Krylov *krylov = &a.lanczos.krylov;
-    for (int done = 0; done < size; done += krylov->length) {
+    for (int done = 1; done < size; done += krylov->length) {
         KrylovSteps steps;
-        CollectArguments weights = {0};
+        KrylovWeights weights = {0};
         int count = (int)fmin(krylov->length, size - done);
         krylov_run(krylov, 1, count, steps);
         for (int n = 0; n < count; n++)
-            weights.to_x[0][n] = (double)a.column[done + n];
+            weights.step[0][n] = (double)a.column[done + n];
         krylov_collect(krylov, &weights, x, (Fermion){0});
     }
     a.outcome.iterations += size;
@@ -173,7 +176,7 @@ Outcome lanczos_spectrum(const Dirac *d, Spectrum *spectrum, double error, int m
     Outcome outcome = {.residual = INFINITY, .target = pow(fmax(error, 1e-10), 2)}; /* the values are far better */
     while (outcome.residual > outcome.target && l.t.size < max_iterations && !l.exhausted) {
         if (lanczos_extend(&l, max_iterations, tiny) <= tiny) {
-            COMBINE(l.krylov.r, TERM(1 / sqrt(tiny), l.krylov.r));
+            COMBINE(l.krylov.other, TERM(1 / sqrt(tiny), l.krylov.other));
             COMBINE(l.krylov.ring, TERM(1 / sqrt(tiny), l.krylov.ring));
         }
         for (int highest = 0; highest < 2; highest++)

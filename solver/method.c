@@ -68,7 +68,7 @@ static Outcome solve_by(Method method, const System *s, bool from_guess, Goal go
 {
     if (method == BY_CG)
         return s->each ? cg_schur(s->d, s->x, s->b, from_guess, goal, s->each)
-                       : cg_normal(s->d, s->x, s->b, NULL, from_guess, goal);
+                       : cg_normal(s->d, s->x, s->b, from_guess, goal);
     goal.method = BY_MULTIGRID;
     if (!s->each)
         return solve_by_factors(s->d, s->x, s->b, from_guess, goal, NULL);
@@ -116,8 +116,10 @@ static Outcome solve(const System *s, bool from_guess, Goal goal)
 
 Outcome solve_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal)
 {
-    if (shifts)
-        return cg_normal(d, x, b, shifts, from_guess, goal_for_cg(goal));
+    if (shifts) {
+        Dirac shifted = dirac_shifted(*d, x.members, shifts);
+        return cg_normal(&shifted, x, b, from_guess, goal_for_cg(goal));
+    }
     return solve(&(System){d, x, b, NULL}, from_guess, goal);
 }
 

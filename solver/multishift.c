@@ -1,9 +1,8 @@
 /* Multi-shift CG in single and then the fastest precision, as far as that carries each shift, and then CG on all shifts
  * as a batch.
  *
- * The iteration is that of the smallest shift. Another has the residuals zeta r and the directions P = zeta p + W,
- * where W follows from earlier directions. So its solution and W need only be brought up to date once for a whole run.
- */
+ * The iteration is that of the smallest shift. Another has the residuals zeta r, and so its solution and its direction,
+ * which is kept in units of zeta, need only be brought up to date once for a whole run. */
 #include "solver/solver.h"
 
 #include "base/log.h"
@@ -20,28 +19,20 @@ typedef struct {
 } Shifted;
 
 /* Follows a run. `before` is the step that preceded it. */
-static void follow(Shifted *s, KrylovStep before, KrylovSteps steps, int count, double *to_x, float *to_w)
+static void follow(Shifted *s, KrylovStep before, KrylovSteps steps, int count, double *lengths, double *betas)
 {
-    double w[MAX_DIRECTIONS + 1] = {0};
-    w[count] = 1;
     for (int n = 0; n < count; n++) {
         KrylovStep step = steps[n][0];
         s->ratio = 1 / (1 + step.alpha * (s->excess + cg_quotient(before.beta, before.alpha) * (1 - s->ratio)));
         double alpha = step.alpha * s->ratio, beta = step.beta * s->ratio * s->ratio;
-        w[n] += s->zeta;
-        for (int k = 0; k <= count; k++) {
-            to_x[k] += alpha * w[k];
-            w[k] *= beta;
-        }
+        lengths[n] = alpha * s->zeta;
+        betas[n] = step.beta * s->ratio;
         s->zeta *= s->ratio;
-        w[n] -= s->zeta * step.beta;
         travel_add(&s->travel, alpha, beta, s->pp);
         s->rr = s->zeta * s->zeta * step.rr;
         s->pp = s->rr + beta * beta * s->pp;
         before = step;
     }
-    for (int k = 0; k <= count; k++)
-        to_w[k] = (float)w[k];
 }
 
 /* Whether to go on. The iterated residual is of use for a while after the true one has stopped falling, since what is
@@ -62,7 +53,7 @@ static bool half_will_do(const Shifted *s, KrylovStep step)
 
 typedef struct {
     Krylov krylov; /* it runs on b / |b| */
-    Fermion x, w;
+    Fermion x, p;
     double length, target; /* |b|, and the target for b / |b| */
     Shifted shifted[MAX_BATCH];
     Members open;
@@ -78,18 +69,18 @@ static void advance(Solve *s, int count)
         s->open = 0;
         return;
     }
-    CollectArguments weights = {.fresh = s->t.size == 0};
-    KrylovStep before = weights.fresh ? (KrylovStep){0} : s->t.steps[s->t.size - 1];
+    KrylovWeights weights = {0};
+    KrylovStep before = s->t.size == 0 ? (KrylovStep){0} : s->t.steps[s->t.size - 1];
     for (int m = 0; m < x.members; m++) {
         if (!has_member(x.active, m))
             continue;
-        follow(&s->shifted[m], before, steps, count, weights.to_x[m], weights.to_w[m]);
-        for (int k = 0; k <= count; k++)
-            weights.to_x[m][k] *= s->length;
+        follow(&s->shifted[m], before, steps, count, weights.step[m], weights.beta[m]);
+        for (int n = 0; n < count; n++)
+            weights.step[m][n] *= s->length;
         if (!gains(&s->shifted[m], s->target))
             s->open &= ~(1U << m);
     }
-    krylov_collect(&s->krylov, &weights, x, s->w);
+    krylov_collect(&s->krylov, &weights, x, s->p);
     for (int n = 0; n < count && steps[n][0].alpha > 0; n++)
         tridiagonal_append(&s->t, steps[n][0]);
 }
@@ -100,34 +91,36 @@ static int solve_roughly(const Dirac *d, Fermion x, Fermion b, const double *shi
     for (int m = 0; m < x.members; m++)
         slowest = shifts[m] < shifts[slowest] ? m : slowest;
     double norm = fermion_norm(b), smallest = shifts[slowest];
-    Solve s = {.krylov = krylov_create(d, SINGLE, 1, &smallest, KEEP_P, MAX_DIRECTIONS),
+    Dirac shifted = dirac_shifted(*d, 1, &smallest);
+    Solve s = {.krylov = krylov_create(&shifted, SINGLE, 1, KEEP_Z, krylov_ring_length(x.flavours, 1, SINGLE)),
                .x = x,
-               .w = fermion_create(x.lattice, SINGLE, x.flavours, x.members),
                .length = sqrt(norm),
                .target = goal_target(goal, norm) / norm,
                .open = norm > 0 ? x.active : 0};
     for (int m = 0; m < x.members; m++)
         s.shifted[m] = (Shifted){shifts[m], shifts[m] - smallest, .zeta = 1, .ratio = 1, .pp = 1};
     krylov_set_residual(&s.krylov, 0, 1 / s.length, b, true);
+    s.p = krylov_directions(&s.krylov, x.members);
+    fermion_copy(s.p, fermion_repeated(krylov_z(&s.krylov), x.members));
+    fermion_zero(x);
 
     while (s.open && s.t.size < goal.max_iterations) {
-        advance(&s, (int)fmin(MAX_DIRECTIONS, goal.max_iterations - s.t.size));
+        advance(&s, (int)fmin(krylov_run_length(&s.krylov, s.t.size), goal.max_iterations - s.t.size));
         log_progress("multi-shift CG: iteration %d, squared residual %.1e", s.t.size, norm * s.shifted[slowest].rr);
-        if (s.open && s.krylov.r.vectors.precision != x.lattice->backend.fastest &&
+        if (s.open && s.krylov.ring.vectors.precision != x.lattice->backend.fastest &&
             half_will_do(&s.shifted[slowest], s.t.steps[s.t.size - 1]))
             krylov_change_precision(&s.krylov, HALF);
     }
 
     int iterations = s.t.size;
     timer_add_iterations(iterations);
-    if (iterations == 0)
-        fermion_zero(x);
+
     if (seen)
         *seen = iterations == 0 ? (Spectrum){NAN, NAN}
                                 : (Spectrum){tridiagonal_extreme(&s.t, false).value - smallest,
                                              tridiagonal_extreme(&s.t, true).value - smallest};
     tridiagonal_free(&s.t);
-    fermion_destroy(&s.w);
+    fermion_destroy(&s.p);
     krylov_destroy(&s.krylov);
     return iterations;
 }

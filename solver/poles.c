@@ -36,9 +36,7 @@ static int shifts_for_multigrid(const Dirac *d, const double *shifts, int count,
 
 static Outcome by_multigrid(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal)
 {
-    Dirac shifted = *d;
-    for (int m = 0; m < x.members; m++)
-        shifted.nu[m] = sqrt(shifts[m]);
+    Dirac shifted = dirac_shifted(*d, x.members, shifts);
     goal.method = BY_MULTIGRID;
     return solve_by_factors(&shifted, x, fermion_repeated(b, x.members), from_guess, goal, NULL);
 }

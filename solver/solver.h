@@ -60,8 +60,8 @@ void start_outcomes(Outcome *each, Goal goal, Fermion b);
 /* Whether rounding accounts for the residual of the solution x. If so, the log says it. */
 bool is_rounding_floor(Outcome outcome, Fermion x, double shift);
 
-/* (Qhat Qhat^dag + shifts[m]) x_m = b_m. Shifts may be NULL. With `from_guess` it starts
- * from x. */
+/* (Qhat Qhat^dag + shifts[m]) x_m = b_m. Shifts may be NULL; see dirac_shifted(). With `from_guess` it starts from x.
+ */
 Outcome solve_normal(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal);
 
 /* Qhat x_m = b_m. If `each` is given, it receives the outcome of each member. */

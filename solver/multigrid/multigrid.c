@@ -248,7 +248,7 @@ static bool goes_on(Solve *s, int m, Fermion r)
     Dirac d = dirac_of_member(*s->d, m);
     Fermion x = fermion_member(s->x, m);
     double before = outcome->residual;
-    outcome->residual = dirac_schur_residual(&d, r, fermion_member(s->b, m), x, x, 0);
+    outcome->residual = dirac_schur_residual(&d, r, fermion_member(s->b, m), x);
     log_line(3, "# Multigrid: member %d, iteration %d: %e", m, outcome->iterations, outcome->residual);
     s->gain += isfinite(before) && outcome->residual > 0 ? log(before / outcome->residual) : 0;
     bool is_slow = !(outcome->residual < before / 2);

@@ -96,22 +96,29 @@ static double iterate(const Dirac *d, Precision precision, Fermion source, int b
     Lattice *lattice = source.lattice;
     Fermion x = fermion_like(source);
     fermion_zero(x);
-    Krylov krylov = krylov_create(d, precision, x.members, NULL, KEEP_P, krylov_ring_length(x, precision));
+    Krylov krylov =
+        krylov_create(d, precision, x.members, KEEP_Z, krylov_ring_length(x.flavours, x.members, precision));
     krylov_precondition(&krylov);
     for (int m = 0; m < x.members; m++)
         krylov_set_residual(&krylov, m, 1, fermion_member(source, m), true);
+    Fermion p = krylov_directions(&krylov, x.members);
+    fermion_copy(p, krylov_z(&krylov));
     lattice->backend.wait();
     double started = wall_time();
     for (int block = 0; block < blocks; block++) {
         KrylovSteps steps;
-        CollectArguments weights = {0};
+        KrylovWeights weights = {0};
         krylov_run(&krylov, x.active, krylov.length, steps);
-        for (int k = 0; k < krylov.length * x.members; k++)
-            weights.to_x[k % x.members][k / x.members] = steps[k / x.members][k % x.members].alpha;
-        krylov_collect(&krylov, &weights, x, (Fermion){0});
+        for (int k = 0; k < krylov.length * x.members; k++) {
+            int m = k % x.members, n = k / x.members;
+            weights.step[m][n] = steps[n][m].alpha;
+            weights.beta[m][n] = steps[n][m].beta;
+        }
+        krylov_collect(&krylov, &weights, x, p);
     }
     lattice->backend.wait();
     double seconds = (wall_time() - started) / blocks / krylov.length;
+    fermion_destroy(&p);
     krylov_destroy(&krylov);
     fermion_destroy(&x);
     return seconds;
@@ -122,7 +129,7 @@ static void time_iteration(const Dirac *d, Precision precision, Fermion source, 
     Lattice *lattice = source.lattice;
     iterate(d, precision, source, blocks); /* tunes */
     double bytes = -lattice->bytes_moved, seconds = iterate(d, precision, source, blocks);
-    bytes = (bytes + lattice->bytes_moved) / blocks / krylov_ring_length(source, precision);
+    bytes = (bytes + lattice->bytes_moved) / blocks / krylov_ring_length(source.flavours, source.members, precision);
     log_line(0,
              "# CG iteration, %d flavour(s), %d bits, batch of %d: %10.1f us, %.4f ns per site and member, %7.1f GB/s",
              d->flavours, 8 * real_bytes(precision), source.members, 1e6 * seconds,

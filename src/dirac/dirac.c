@@ -4,6 +4,7 @@
 #include "dirac/terms.h"
 #include "lattice/halo.h"
 
+#include <math.h>
 #include <string.h>
 
 Dirac dirac_adjoint(Dirac d)
@@ -12,6 +13,14 @@ Dirac dirac_adjoint(Dirac d)
     d.rho = -d.rho;
     for (int m = 0; m < MAX_BATCH; m++)
         d.nu[m] = -d.nu[m];
+    return d;
+}
+
+Dirac dirac_shifted(Dirac d, int members, const double *shifts)
+{
+    REQUIRE(d.rho == 0 && (d.flavours == 2 || d.twist == 0));
+    for (int m = 0; m < members; m++)
+        d.nu[m] = sqrt(shifts[m]);
     return d;
 }
 
@@ -32,7 +41,7 @@ HopArguments hop_arguments(const Dirac *d, const Hop *hop)
                       .in = hop->in.vectors,
                       .x = hop->x.vectors,
                       .r = hop->r.vectors,
-                      .p = hop->p.vectors,
+                      .plain = hop->plain.vectors,
                       .links = dirac_links(d, precision),
                       .two_rows = precision != DOUBLE ||
                                   (hop->out.lattice->backend.spares_bytes && gauge_is_special_unitary(d->gauge)),
@@ -41,11 +50,11 @@ HopArguments hop_arguments(const Dirac *d, const Hop *hop)
                       .twist = d->twist + (hop->parity == ODD ? d->rho : 0),
                       .mixing = d->mixing,
                       .flipped = d->flipped,
-                      .cg_sums = hop->cg_sums};
+                      .cg_sums = hop->cg_sums,
+                      .restarted = hop->restarted};
     boundary_phases(d, precision == DOUBLE ? 1 : 3, a.phase);
     memcpy(a.nu, d->nu, sizeof a.nu);
-    if (hop->shifts)
-        memcpy(a.shift, hop->shifts, hop->out.members * sizeof(double));
+
     if (d->csw != 0 && hop->mode == HOP_INVERSE) {
         CloverInverse inverse = clover_inverse(d, precision);
         a.clover = inverse.g;
@@ -70,9 +79,9 @@ static Launch hop_launch(const HopArguments *a, Fermion out)
                                          : site_bytes(clover_shape(precision));
     if (a->preconditioner)
         shared += site_bytes(inverse_shape(precision));
-    int fields = 2 + (a->x.data != NULL) + (a->mode == HOP_RESIDUAL || a->preconditioned) +
-                 (a->shift[__builtin_ctz(out.active)] != 0);
-    double flops = 1320 + 48 * fields + (a->clover || a->preconditioner ? 552 * (a->mode == HOP_INVERSE ? 2 : 1) : 0);
+    int fields = 2 + (a->x.data != NULL) + (a->r.data != NULL) + (a->preconditioned != 0);
+    double flops = 1320 + 48 * fields +
+                   (a->clover || a->preconditioner ? 552 * (a->mode == HOP_INVERSE || a->preconditioner ? 2 : 1) : 0);
     Launch launch = launch_on_sites(
         out.lattice, out.flavours == 2 ? KERNEL_hop_doublet : KERNEL_hop_single, a, out.active,
         fields * fermion_site_bytes(out) + shared / __builtin_popcount(out.active), flops * out.flavours);
@@ -120,13 +129,12 @@ void dirac_schur(const Dirac *d, Fermion out, Fermion in)
     fermion_destroy(&even);
 }
 
-double dirac_schur_residual(const Dirac *d, Fermion r, Fermion b, Fermion w, Fermion x, double shift)
+double dirac_schur_residual(const Dirac *d, Fermion r, Fermion b, Fermion w)
 {
     Lattice *lattice = r.lattice;
     Fermion even = fermion_like(r);
     dirac_extend(d, even, w);
-    dirac_hop(d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = w, .r = b, .p = x, .shifts = &shift,
-                        .sums = lattice->sums});
+    dirac_hop(d, &(Hop){HOP_RESIDUAL, ODD, .out = r, .in = even, .x = w, .r = b, .sums = lattice->sums});
     fermion_destroy(&even);
     double norm = 0;
     lattice->backend.download(&norm, lattice->sums, sizeof norm);

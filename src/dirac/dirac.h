@@ -4,7 +4,7 @@
  *   Qhat = gamma5 (A_oo + i rho gamma5 + i nu gamma5 tau1 - kappa^2 D_oe A_ee^-1 D_eo)
  *
  * D is the hopping term and T the clover term. The adjoint of Q or Qhat is the one with twist, rho and nu negated.
- * rho is for one flavour. nu is for the doublet, where it adds nu^2 to Qhat Qhat^dag.
+ * rho is for one flavour, for which tau1 is 1.
  * All operations are collective, work on batches, and take fields of one precision. */
 #ifndef TORSION_DIRAC_DIRAC_H
 #define TORSION_DIRAC_DIRAC_H
@@ -24,6 +24,9 @@ typedef struct {
 
 Dirac dirac_adjoint(Dirac d);
 
+/* With the nu that adds a shift to each member's Qhat Qhat^dag. One flavour must have neither twist nor rho. */
+Dirac dirac_shifted(Dirac d, int members, const double *shifts);
+
 /* The operator of one member of a batch, for a batch of its own. */
 Dirac dirac_of_member(Dirac d, int member);
 
@@ -31,10 +34,9 @@ Dirac dirac_of_member(Dirac d, int member);
 typedef struct {
     HopMode mode;
     int parity;
-    Fermion out, in, x, r, p;
+    Fermion out, in, x, r, plain;
     bool without_hopping, without_gamma5;
-    Members preconditioned;
-    const double *shifts;  /* by member, or NULL for 0 */
+    Members preconditioned, restarted;
     const double *cg_sums; /* on the back end */
     double *sums;          /* on the back end: two rows for the sums of this rank, or NULL */
 } Hop;
@@ -50,8 +52,8 @@ void dirac_extend(const Dirac *d, Fermion even, Fermion odd);
 /* out = Qhat in. They may be the same. */
 void dirac_schur(const Dirac *d, Fermion out, Fermion in);
 
-/* r = b - Qhat w - shift x for fields of one member; r may be w. Returns |r|^2. */
-double dirac_schur_residual(const Dirac *d, Fermion r, Fermion b, Fermion w, Fermion x, double shift);
+/* r = b - Qhat w for fields of one member; r may be w. Returns |r|^2. */
+double dirac_schur_residual(const Dirac *d, Fermion r, Fermion b, Fermion w);
 
 /* For fields on the whole lattice, with rho = nu = 0: out = Q in, which differ. */
 void dirac_whole(const Dirac *d, Fermion out, Fermion in);

@@ -61,19 +61,8 @@ typedef struct {
     Precision precision;
 } Vectors;
 
-/* What one iteration of CG leaves on the back end: rows of MAX_BATCH sums. The operator is Q+ Q- + shift. */
-enum { CG_RP, CG_PP, CG_QP_SQUARED, CG_RR, CG_R_OLD_R, CG_ROWS };
-
-/* The step that minimises the error along p, even if r has been replaced. */
-SHARED double cg_alpha_numerator(const double *sums, int member)
-{
-    return sums[CG_RP * MAX_BATCH + member];
-}
-
-SHARED double cg_alpha_denominator(const double *sums, int member, double shift)
-{
-    return sums[CG_QP_SQUARED * MAX_BATCH + member] + shift * sums[CG_PP * MAX_BATCH + member];
-}
+/* What one iteration of CG leaves on the back end: rows of MAX_BATCH sums. The second is of r as it was found. */
+enum { CG_SS, CG_OLD_RR, CG_RR, CG_R_OLD_R, CG_ROWS };
 
 /* Zero once the residual has vanished. */
 SHARED double cg_quotient(double numerator, double denominator)
@@ -81,26 +70,29 @@ SHARED double cg_quotient(double numerator, double denominator)
     return denominator == 0 ? 0 : numerator / denominator;
 }
 
-SHARED double cg_alpha(const double *sums, int member, double shift)
+SHARED double cg_alpha(const double *sums, int member)
 {
-    return cg_quotient(cg_alpha_numerator(sums, member), cg_alpha_denominator(sums, member, shift));
+    return cg_quotient(sums[CG_OLD_RR * MAX_BATCH + member], sums[CG_SS * MAX_BATCH + member]);
 }
 
 /* Polak and Ribiere's form, which keeps successive directions conjugate in spite of rounding. */
 SHARED double cg_beta(const double *sums, int member)
 {
     return cg_quotient(sums[CG_RR * MAX_BATCH + member] - sums[CG_R_OLD_R * MAX_BATCH + member],
-                       cg_alpha_numerator(sums, member));
+                       sums[CG_OLD_RR * MAX_BATCH + member]);
 }
 
 /* With D the hopping term, A = 1 + T + i twist gamma5 tau3 - mixing tau1, and x taken as 0 if it is absent:
  *
  *   HOP_INVERSE    out = A^-1 (x + kappa D in)
- *   HOP_DIAGONAL   out = v = gamma5 (A x - kappa D in)        sum: |out|^2
- *   HOP_RESIDUAL   out = r - alpha (v + shift p)              sums: |out|^2, Re r^dag out
+ *   HOP_DIAGONAL   out = v + beta r                sums: |out|^2, |x|^2
+ *   HOP_RESIDUAL   out = r - alpha v               sums: |out|^2, Re r^dag out
  *
- * For the members that are preconditioned with K = (1 + T)^-1, which is not done in double precision, HOP_DIAGONAL
- * takes r for (1 + T) x, and HOP_RESIDUAL has K (v + shift p) in place of v + shift p.
+ * Here v = gamma5 ((A + i nu gamma5 tau1) x - kappa D in), without the tau1 for one flavour.
+ *
+ * Members can be preconditioned with K = (1 + T)^-1, though not in double precision. HOP_DIAGONAL then takes `plain`
+ * for (1 + T) x, and its norm for that of x. HOP_RESIDUAL subtracts alpha K v from `plain`, whose sums it takes, and
+ * out = K plain.
  *
  * `out` may be x or r. */
 typedef enum { HOP_INVERSE, HOP_DIAGONAL, HOP_RESIDUAL } HopMode;
@@ -114,8 +106,8 @@ typedef struct {
 typedef struct {
     HopMode mode;
     int parity;          /* of out */
-    bool without_gamma5; /* in v; then there is no shift */
-    Vectors out, in, x, r, p;
+    bool without_gamma5; /* in v */
+    Vectors out, in, x, r, plain;
     Faces faces;
     const void *links;
     bool two_rows;   /* whether that is all that is read of them; it always is below double precision */
@@ -129,10 +121,10 @@ typedef struct {
     const void *preconditioner;
     Members preconditioned;
     double kappa, twist, mixing;
-    Members flipped;       /* those with the opposite twist */
-    const double *cg_sums; /* whence alpha; it is 1 without them */
-    double shift[MAX_BATCH];
-    double nu[MAX_BATCH]; /* of a doublet: the diagonal modes add i nu gamma5 tau1 to A, with the sign of the twist */
+    Members flipped;       /* those with the opposite twist and nu */
+    const double *cg_sums; /* whence alpha and beta; they are 1 and 0 without them */
+    Members restarted;     /* those with beta = 0 all the same */
+    double nu[MAX_BATCH];
 } HopArguments;
 
 typedef struct {
@@ -142,28 +134,22 @@ typedef struct {
     Faces sent, received;
 } FaceArguments;
 
-/* direction = r + beta old. For preconditioned members, that goes to `plain`, from where `old` comes too, and
- * p = K direction; for the others p = direction. Sums: Re r^dag direction, |p|^2. */
+/* r = K z, and then z = K r. Sum: |r|^2. */
 typedef struct {
-    Vectors p, r, old, plain;
+    Vectors z, r;
     int flavours;
     const void *preconditioner;
-    Members preconditioned;
-    Members restarted;     /* those with beta = 0, which read no old direction */
-    const double *cg_sums; /* whence beta */
-} DirectionArguments;
+} PreconditionArguments;
 
-enum { MAX_DIRECTIONS = 8 };
+enum { MAX_DIRECTIONS = 16, COLLECTED_AT_ONCE = 12 };
 
-/* With v_k the directions, and w one more that is counted last if it is present:
- * x += sum_k to_x[k] v_k and w = sum_k to_w[k] v_k. If `fresh`, x and w are taken as 0. */
+/* For each of `count` vectors v_n, which are `stride` apart: x += step[n] p, and then p = v_n + beta[n] p. If p is
+ * absent, x += step[n] v_n. The weights are by slot. p is in SINGLE unless the v_n are in DOUBLE. */
 typedef struct {
-    Vectors x, w, first_direction;
-    size_t direction_stride;
-    int directions, flavours;
-    bool fresh;
-    double to_x[MAX_BATCH][MAX_DIRECTIONS + 1];
-    float to_w[MAX_BATCH][MAX_DIRECTIONS + 1];
+    Vectors x, p, first;
+    size_t stride;
+    int count, flavours;
+    double step[COLLECTED_AT_ONCE][MAX_DIRECTIONS], beta[COLLECTED_AT_ONCE][MAX_DIRECTIONS];
 } CollectArguments;
 
 enum { MAX_TERMS = 3 };

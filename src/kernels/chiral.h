@@ -32,4 +32,24 @@ SITE void block_add_product(Complex *sum, const Complex *block, const Complex *v
     }
 }
 
+/* psi = K psi + added, with K a block for each chirality. `added` may be NULL. */
+SITE void multiply_by_blocks(Complex psi[][12], int flavours, const void *blocks, int site, Complex added[][12])
+{
+    UNROLL
+    for (int first = 0; first < 12; first += 6) {
+        Complex block[18], product[6];
+        load(block, blocks, inverse_shape(STORAGE), 3 * first, 18, site);
+        UNROLL
+        for (int f = 0; f < flavours; f++) {
+            UNROLL
+            for (int k = 0; k < 6; k++)
+                product[k] = added ? added[f][first + k] : complex_of(splat(0), splat(0));
+            block_add_product(product, block, psi[f] + first);
+            UNROLL
+            for (int k = 0; k < 6; k++)
+                psi[f][first + k] = product[k];
+        }
+    }
+}
+
 #endif

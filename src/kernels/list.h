@@ -12,7 +12,7 @@
     X(hop_doublet_boundary)                                                                                            \
     X(face_pack)                                                                                                       \
     X(face_merge)                                                                                                      \
-    X(cg_direction)
+    X(cg_precondition)
 
 #define KERNELS_OF_SINGLE_PRECISION(X)                                                                                 \
     X(block_product)                                                                                                   \

@@ -65,36 +65,52 @@ SITE void inner_product(const InnerProductArguments *a, Thread at, real *sum)
 }
 EXPORT_KERNEL(inner_product, InnerProductArguments, 2, ADD_UP, 512);
 
-/* Which field cg_collect reads as its k-th direction. */
-SITE const char *direction_field(const CollectArguments *a, Thread at, int flavour, int k)
+/* A third of a spinor at a time, so that there are registers for the loads of several vectors. */
+enum { THIRD = 4, LOADED_AT_ONCE = 4 };
+
+SITE void collect_third(const CollectArguments *a, Thread at, int flavour, int first, Precision precision)
 {
-    return k < a->directions ? vector_of(&a->first_direction, at.member, flavour) + k * a->direction_stride
-                             : vector_of(&a->w, at.member, flavour);
+    Shape p_shape = spinor_shape(precision == DOUBLE ? DOUBLE : SINGLE);
+    char *x_field = vector_of(&a->x, at.member, flavour);
+    Complex x[THIRD], p[THIRD];
+    load(x, x_field, spinor_shape(DOUBLE), first, THIRD, at.site);
+    clear(p, THIRD);
+    if (a->p.data)
+        load(p, vector_of(&a->p, at.member, flavour), p_shape, first, THIRD, at.site);
+    NO_UNROLL
+    for (int done = 0; done < a->count; done += LOADED_AT_ONCE) {
+        Complex v[LOADED_AT_ONCE][THIRD];
+        UNROLL
+        for (int j = 0; j < LOADED_AT_ONCE; j++)
+            load(v[j], vector_of(&a->first, at.member, flavour) + (done + j < a->count ? done + j : done) * a->stride,
+                 spinor_shape(precision), first, THIRD, at.site);
+        UNROLL
+        for (int j = 0; j < LOADED_AT_ONCE; j++) {
+            bool is_there = done + j < a->count;
+            real step = splat(is_there ? a->step[at.slot][done + j] : 0), beta = splat(a->beta[at.slot][done + j]);
+            UNROLL
+            for (int k = 0; k < THIRD; k++) {
+                x[k] = add_scaled(x[k], step, a->p.data ? p[k] : v[j][k]);
+                p[k] = is_there ? add_scaled(v[j][k], beta, p[k]) : p[k];
+            }
+        }
+    }
+    store(x_field, spinor_shape(DOUBLE), first, THIRD, at.site, x);
+    if (a->p.data)
+        store(vector_of(&a->p, at.member, flavour), p_shape, first, THIRD, at.site, p);
 }
 
 SITE void cg_collect(const CollectArguments *a, Thread at, real *sum)
 {
     (void)sum;
-    for (int f = 0; f < a->flavours; f++) {
-        Complex x[12], w[12], v[12];
-        clear(x, 12);
-        clear(w, 12);
-        if (!a->fresh)
-            load_spinor(x, &a->x, at.member, f, at.site);
-        NO_UNROLL
-        for (int k = 0; k < a->directions + (a->w.data && !a->fresh); k++) {
-            real to_x = splat(a->to_x[at.member][k]), to_w = splat(a->to_w[at.member][k]);
-            load_any(v, direction_field(a, at, f, k), k < a->directions ? a->first_direction.precision : a->w.precision,
-                     at.site);
-            UNROLL
-            for (int j = 0; j < 12; j++) {
-                x[j] = add_scaled(x[j], to_x, v[j]);
-                w[j] = add_scaled(w[j], to_w, v[j]);
-            }
-        }
-        store_spinor(&a->x, at.member, f, at.site, x);
-        if (a->w.data)
-            store_to(&a->w, at, f, w);
+    NO_UNROLL
+    for (int n = 0; n < 3 * a->flavours; n++) {
+        if (a->first.precision == HALF)
+            collect_third(a, at, n / 3, n % 3 * THIRD, HALF);
+        else if (a->first.precision == SINGLE)
+            collect_third(a, at, n / 3, n % 3 * THIRD, SINGLE);
+        else
+            collect_third(a, at, n / 3, n % 3 * THIRD, DOUBLE);
     }
 }
-EXPORT_KERNEL(cg_collect, CollectArguments, 0, ADD_UP, 384);
+EXPORT_KERNEL(cg_collect, CollectArguments, 0, ADD_UP, 512);

@@ -159,6 +159,13 @@ static int direction_to_cut(const Plan *plan, Range range)
     return length[longest] > 1 ? longest : 0;
 }
 
+/* At a multiple of 4 or 2 if that can be, where the aggregates of multigrid end, too. */
+static int middle_of(int low, int length)
+{
+    int unit = length > 4 ? 4 : length > 2 ? 2 : 1, twice = 2 * (low + 2 * GHOST_DEPTH) + length;
+    return (twice + unit - 1) / (2 * unit) * unit - 2 * GHOST_DEPTH;
+}
+
 static void go_through(Plan *plan, Range range, Visit *visit)
 {
     if (range_volume(range) <= 1) {
@@ -168,7 +175,7 @@ static void go_through(Plan *plan, Range range, Visit *visit)
     }
     int mu = direction_to_cut(plan, range), length = range.high[mu] - range.low[mu];
     Range lower = range, upper = range;
-    lower.high[mu] = upper.low[mu] = range.low[mu] + (length > 2 ? (length + 2) / 4 * 2 : 1);
+    lower.high[mu] = upper.low[mu] = middle_of(range.low[mu], length);
     go_through(plan, lower, visit);
     go_through(plan, upper, visit);
 }

@@ -3,6 +3,7 @@
 
 #include "invert/series.h"
 #include "io/field_data.h"
+#include "solver/krylov.h"
 #include "solver/multigrid/multigrid.h"
 #include "solver/multigrid/plan.h"
 
@@ -55,13 +56,13 @@ static double chunk_of_links(const Footprint *f)
 
 static bool uses_multigrid(const OperatorSettings *op)
 {
-    return op->solver.choice == SOLVER_MULTIGRID && !op->doublet;
+    return op->solver.choice == SOLVER_MULTIGRID;
 }
 
 static bool monomial_uses_multigrid(const MonomialSettings *m)
 {
-    return (m->solver.choice == SOLVER_MULTIGRID || m->heatbath_solver.choice == SOLVER_MULTIGRID) && !m->doublet &&
-           m->degree == 0;
+    return (m->solver.choice == SOLVER_MULTIGRID || m->heatbath_solver.choice == SOLVER_MULTIGRID) &&
+           (m->degree == 0 || (m->doublet && !monomial_is_correction(m)));
 }
 
 /* What is derived from the links adds up until they change. Operators share what has the same parameters. */
@@ -111,18 +112,18 @@ static int flavours_of(const OperatorSettings *op)
     return op->doublet ? 2 : 1;
 }
 
-/* The ring of directions, three more vectors, one for the clover preconditioner, and the halos. */
-static double krylov(const Footprint *f, Precision precision, bool clover, int fields)
+/* The ring of directions, two more vectors, one for the clover preconditioner, and the halos. */
+static double krylov(const Footprint *f, Precision precision, bool clover, int flavours, int members)
 {
-    int ring = fields > 4 || precision == DOUBLE ? MAX_DIRECTIONS / 2 : MAX_DIRECTIONS;
-    return spinors(f, precision, fields * (ring + 3 + (clover && precision != DOUBLE))) +
+    int ring = krylov_ring_length(flavours, members, precision), fields = flavours * members;
+    return spinors(f, precision, fields * (ring + 2 + (clover && precision != DOUBLE))) +
            fields * f->face_sites * site_bytes(projected_shape(precision));
 }
 
 /* A batch of CG, with the true residual of one member. */
 static double cg(const Footprint *f, const OperatorSettings *op, int members)
 {
-    return krylov(f, f->fastest, op->csw != 0, members * flavours_of(op)) + spinors(f, DOUBLE, 2 * flavours_of(op));
+    return krylov(f, f->fastest, op->csw != 0, flavours_of(op), members) + spinors(f, DOUBLE, 2 * flavours_of(op));
 }
 
 /* Source and solution on the whole lattice, the reduced source, and for several masses the field between the steps. */
@@ -139,7 +140,7 @@ static double batch_of_solves(Derived *d, const OperatorSettings *op, int member
 
 Memory memory_of_member(const Footprint *f, const OperatorSettings *op)
 {
-    return (Memory){fields_of_member(f, op) + krylov(f, DOUBLE, false, flavours_of(op)),
+    return (Memory){fields_of_member(f, op) + krylov(f, DOUBLE, false, flavours_of(op), 1),
                     op->write_propagator ? spinors(f, DOUBLE, 2 * flavours_of(op)) : 0};
 }
 
@@ -202,15 +203,17 @@ static double monomial_at_work(Derived *d, const MonomialSettings *m)
     if (m->degree > 0 || monomial_uses_multigrid(m))
         derive_operator(d, &op, SINGLE);
     if (monomial_is_correction(m))
-        return pseudofermion(f, m) + krylov(f, DOUBLE, false, flavours);
+        return pseudofermion(f, m) + krylov(f, DOUBLE, false, flavours, 1);
     derive_operator(d, &op, f->fastest);
-    double solver = monomial_uses_multigrid(m) ? 0 : cg(f, &op, 1); /* that of multigrid is counted with its levels */
+    double solver =
+        monomial_uses_multigrid(m)
+            ? 0
+            : cg(f, &op, 1) + spinors(f, SINGLE, flavours); /* that of multigrid is counted with its levels */
     if (m->degree == 0)
         return pseudofermion(f, m) +
                fmax(2 * m->guess_history * pseudofermion(f, m), solver + (m->even_odd ? 0 : spinors(f, DOUBLE, 5)));
-    double shifted = krylov(f, SINGLE, false, flavours) + spinors(f, SINGLE, flavours * count) +
-                     (f->fastest == HALF ? krylov(f, HALF, false, flavours) : 0);
-    return fmax(shifted, cg(f, &op, count));
+    double shifted = krylov(f, SINGLE, false, flavours, 1) + spinors(f, SINGLE, flavours * (count + 2));
+    return fmax(shifted, cg(f, &op, count) + spinors(f, SINGLE, flavours * count));
 }
 
 /* The forces of some timescales on the same links, where each keeps its solutions for the next solve. After a

@@ -26,7 +26,7 @@ class OnCpu(ProgramTest):
 
     def test_the_solver_alone(self):
         shown = self.kernels_shown("--solver", "--flavours=1", "--bits=16", "--batch=3")
-        self.assertLessEqual({"hop_single", "cg_direction"}, shown)
+        self.assertLessEqual({"hop_single", "cg_precondition"}, shown)
         self.assertFalse({"hop_doublet", "mix", "slab_ape", "plaquette_force"} & shown)
 
 

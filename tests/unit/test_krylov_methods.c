@@ -50,6 +50,7 @@ static void lanczos_functions_agree_with_cg(void **state)
     MatrixFunction f = {shifted_inverse, &shift};
     for (int kind = TWISTED_CLOVER; kind < OPERATOR_KINDS; kind++) {
         Dirac d = operator_of_kind(kind, hot_links(*state, 3));
+        d.twist *= d.flavours - 1; /* see dirac_shifted() */
         Fermion b = random_fermion(*state, d.flavours, 1, 4), want = fermion_like(b), got = fermion_like(b);
         assert_true(solve_normal(&d, want, b, &shift, false, goal).converged);
         fermion_zero(got);

@@ -259,7 +259,9 @@ static void doublets_and_their_shifts_meet_the_goal(void **state)
             Dirac adjoint = dirac_adjoint(d);
             Fermion solution = fermion_member(x, m);
             dirac_schur(&adjoint, r, solution);
-            assert_at_most(dirac_schur_residual(&d, r, b, r, solution, shifts[m]), usual.precision * fermion_norm(b));
+            dirac_schur(&d, r, r);
+            COMBINE(r, TERM(1, b), TERM(-1, r), TERM(-shifts[m], solution));
+            assert_at_most(fermion_norm(r), usual.precision * fermion_norm(b));
         }
         record.poles.multigrid_work *= k == 2 ? 1e-6 : 1;
         COMBINE(x, TERM(1.01, x));
@@ -276,6 +278,7 @@ static void cg_serves_what_is_quick_and_what_multigrid_cannot(void **state)
     goal.max_iterations = 1;
 
     Fermion b = random_fermion(*state, 1, 2, 1), x = fermion_like(b);
+    d.twist = 0;
     assert_true(solve_normal(&d, x, b, (double[]){0.1, 0.2}, false, goal).converged);
     assert_true(solve_normal(&d, x, b, NULL, false, goal).converged);
     iterations_of(&d, (Goal){1e-22, true, 5000, .method = BY_COST, .record = &record});

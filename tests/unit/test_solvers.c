@@ -32,6 +32,8 @@ static System system_of(int solver, int kind, Gauge *gauge)
     s.b = noise(gauge->lattice, s.d.flavours, solver == SHIFTED ? 1 : members, 22);
     s.d.flipped = solver == SHIFTED || solver == WHOLE_NORMAL ? 0 : 2;
     s.d.rho = solver < WHOLE && kind == TWISTED_CLOVER ? 0.05 : 0;
+    if (s.d.flavours == 1 && (solver == NORMAL || solver == SHIFTED)) /* which have shifts */
+        s.d.twist = s.d.rho = 0;
     return s;
 }
 
@@ -201,7 +203,7 @@ static void an_ill_conditioned_system(void **state)
     lattice->backend.fastest = HALF;
     for (int solver = SCHUR; solver <= SHIFTED; solver++) {
         System s = system_of(solver, TWISTED, warm_links(lattice, 23, 0.1));
-        s.d = (Dirac){.gauge = s.d.gauge, .flavours = 1, .kappa = 0.1315, .twist = 1e-4};
+        s.d = (Dirac){.gauge = s.d.gauge, .flavours = 1, .kappa = 0.1315, .twist = solver == SHIFTED ? 0 : 1e-4};
         assert_solves(&s, usual);
     }
 }

@@ -109,25 +109,8 @@ SITE void add_clover(Complex psi[][12], const HopArguments *a, Thread at, int fl
     }
 }
 
-/* psi = x + K psi. It overwrites x. */
-SITE void precondition(Complex psi[][12], const HopArguments *a, Thread at, int flavours, Complex x[][12])
-{
-    UNROLL
-    for (int first = 0; first < 12; first += 6) {
-        Complex block[18];
-        stream(block, a->preconditioner, inverse_shape(STORAGE), 3 * first, 18, at.site);
-        UNROLL
-        for (int f = 0; f < flavours; f++) {
-            block_add_product(x[f] + first, block, psi[f] + first);
-            UNROLL
-            for (int k = first; k < first + 6; k++)
-                psi[f][k] = x[f][k];
-        }
-    }
-}
-
-/* psi += a field's value, times `upper` in one chirality and `lower` in the other */
-SITE void add_field(Complex psi[][12], scalar upper, scalar lower, const Vectors *field, Thread at, int flavours)
+/* psi += factor times a field's value */
+SITE void add_field(Complex psi[][12], scalar factor, const Vectors *field, Thread at, int flavours)
 {
     UNROLL
     for (int f = 0; f < flavours; f++) {
@@ -135,14 +118,14 @@ SITE void add_field(Complex psi[][12], scalar upper, scalar lower, const Vectors
         load_spinor(value, field, at.member, f, at.site);
         UNROLL
         for (int k = 0; k < 12; k++)
-            psi[f][k] = add_scaled(psi[f][k], splat(k < 6 ? upper : lower), value[k]);
+            psi[f][k] = add_scaled(psi[f][k], splat(factor), value[k]);
     }
 }
 
 SITE void finish_inverse(Complex psi[][12], const HopArguments *a, Thread at, int flavours)
 {
     if (a->x.data)
-        add_field(psi, 1, 1, &a->x, at, flavours);
+        add_field(psi, 1, &a->x, at, flavours);
     if (a->clover) {
         apply_inverse(psi, a, at, flavours, 0);
         apply_inverse(psi, a, at, flavours, 1);
@@ -160,48 +143,72 @@ SITE bool is_preconditioned(const HopArguments *a, Thread at)
     return STORAGE != DOUBLE && has_member(a->preconditioned, at.member);
 }
 
-SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, int flavours, real *sum)
+/* psi += A x, and what a preconditioned member does to that. Returns the second sum of HOP_DIAGONAL, or else 0. */
+SITE real add_diagonal(Complex psi[][12], const HopArguments *a, Thread at, int flavours)
 {
-    bool is_residual = a->mode == HOP_RESIDUAL;
-    double shift = a->shift[at.member];
-    if (shift != 0)
-        add_field(psi, (scalar)shift, (scalar)-shift, &a->p, at, flavours);
-    if (a->x.data) {
-        Complex x[MOST_FLAVOURS][12];
-        UNROLL
-        for (int f = 0; f < flavours; f++)
-            load_spinor(x[f], &a->x, at.member, f, at.site);
-        add_masses(psi, a, at, flavours, x, 1);
-        if (flavours == 2 && a->nu[at.member] != 0) {
-            scalar nu = (scalar)(has_member(a->flipped, at.member) ? -a->nu[at.member] : a->nu[at.member]);
-            UNROLL
-            for (int k = 0; k < 4; k++)
-                add_mass_terms(psi[k / 2] + 6 * (k % 2), k % 2 ? -nu : nu, x[1 - k / 2] + 6 * (k % 2), 0, NULL);
-        }
-        if (!is_preconditioned(a, at))
-            add_clover(psi, a, at, flavours, x);
-        else if (is_residual)
-            precondition(psi, a, at, flavours, x);
-        else
-            add_field(psi, 1, 1, &a->r, at, flavours);
-    }
-    scalar lower = a->without_gamma5 ? 1 : -1;
-    scalar alpha = a->cg_sums ? (scalar)cg_alpha(a->cg_sums, at.member, shift) : 1;
+    Complex x[MOST_FLAVOURS][12];
     UNROLL
-    for (int f = 0; f < flavours; f++) {
-        if (is_residual) {
-            Complex r[12];
-            load_spinor(r, &a->r, at.member, f, at.site);
+    for (int f = 0; f < flavours; f++)
+        load_spinor(x[f], &a->x, at.member, f, at.site);
+    add_masses(psi, a, at, flavours, x, 1);
+    if (a->nu[at.member] != 0) {
+        scalar nu = (scalar)(has_member(a->flipped, at.member) ? -a->nu[at.member] : a->nu[at.member]);
+        UNROLL
+        for (int k = 0; k < 2 * flavours; k++)
+            add_mass_terms(psi[k / 2] + 6 * (k % 2), k % 2 ? -nu : nu, x[flavours - 1 - k / 2] + 6 * (k % 2), 0, NULL);
+    }
+    real norm = splat(0);
+    if (!is_preconditioned(a, at)) {
+        add_clover(psi, a, at, flavours, x);
+    } else if (a->mode == HOP_RESIDUAL) {
+        multiply_by_blocks(psi, flavours, a->preconditioner, at.site, x);
+    } else {
+        UNROLL
+        for (int f = 0; f < flavours; f++) {
+            load_spinor(x[f], &a->plain, at.member, f, at.site);
             UNROLL
             for (int k = 0; k < 12; k++)
-                psi[f][k] = add_scaled(r[k], splat(k < 6 ? -alpha : -alpha * lower), psi[f][k]);
-            sum[1] += real_product(r, psi[f], 12);
-        } else {
-            UNROLL
-            for (int k = 6; k < 12; k++)
-                psi[f][k] = scale(splat(lower), psi[f][k]);
+                psi[f][k] = add(psi[f][k], x[f][k]);
         }
+    }
+    if (a->mode == HOP_DIAGONAL) {
+        UNROLL
+        for (int f = 0; f < flavours; f++)
+            norm += real_product(x[f], x[f], 12);
+    }
+    return norm;
+}
+
+SITE void finish_diagonal(Complex psi[][12], const HopArguments *a, Thread at, int flavours, real *sum)
+{
+    UNROLL
+    for (int k = 0; k < 6 * flavours; k++)
+        psi[k / 6][6 + k % 6] = scale(splat(a->without_gamma5 ? 1 : -1), psi[k / 6][6 + k % 6]);
+    if (a->cg_sums && !has_member(a->restarted, at.member))
+        add_field(psi, (scalar)cg_beta(a->cg_sums, at.member), &a->r, at, flavours);
+    UNROLL
+    for (int f = 0; f < flavours; f++)
         sum[0] += real_product(psi[f], psi[f], 12);
+}
+
+SITE void finish_residual(Complex psi[][12], const HopArguments *a, Thread at, int flavours, real *sum)
+{
+    scalar alpha = a->cg_sums ? (scalar)cg_alpha(a->cg_sums, at.member) : 1, lower = a->without_gamma5 ? -alpha : alpha;
+    UNROLL
+    for (int f = 0; f < flavours; f++) {
+        Complex r[12];
+        load_spinor(r, is_preconditioned(a, at) ? &a->plain : &a->r, at.member, f, at.site);
+        UNROLL
+        for (int k = 0; k < 12; k++)
+            psi[f][k] = add_scaled(r[k], splat(k < 6 ? -alpha : lower), psi[f][k]);
+        sum[0] += real_product(psi[f], psi[f], 12);
+        sum[1] += real_product(r, psi[f], 12);
+    }
+    if (is_preconditioned(a, at)) {
+        UNROLL
+        for (int f = 0; f < flavours; f++)
+            store_spinor(&a->plain, at.member, f, at.site, psi[f]);
+        multiply_by_blocks(psi, flavours, a->preconditioner, at.site, NULL);
     }
 }
 
@@ -209,10 +216,14 @@ SITE void hop(const HopArguments *a, Thread at, real *sum, int flavours, bool bo
 {
     Complex psi[MOST_FLAVOURS][12];
     apply_hopping(psi, splat((scalar)(a->mode == HOP_INVERSE ? a->kappa : -a->kappa)), a, at, flavours, boundary);
+    if (a->mode != HOP_INVERSE && a->x.data)
+        sum[1] = add_diagonal(psi, a, at, flavours);
     if (a->mode == HOP_INVERSE)
         finish_inverse(psi, a, at, flavours);
-    else
+    else if (a->mode == HOP_DIAGONAL)
         finish_diagonal(psi, a, at, flavours, sum);
+    else
+        finish_residual(psi, a, at, flavours, sum);
     UNROLL
     for (int f = 0; f < flavours; f++)
         store_spinor(&a->out, at.member, f, at.site, psi[f]);
