@@ -1,6 +1,7 @@
 #include "lattice/grid_plan.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "cpu/lanes.h"
 #include "lattice/geometry.h"
 
@@ -91,13 +92,17 @@ static Advice grid_that_works(const Grid *refused, int lanes)
 
 void grid_require_cpu_kernels(const Grid *grid)
 {
+    enum { LEAST_VECTOR = 4 };
     const int *l = grid->local;
     int lanes = largest_group(l);
     if (lanes < cpu_least_lanes())
         fail("the CPU kernels of this build work on at least %d sites at once, but boxes of %d x %d x %d x %d sites "
              "(t, x, y, z) allow only %d. %s; a build with %s in --with-simd runs these boxes",
              cpu_least_lanes(), l[0], l[1], l[2], l[3], lanes, grid_that_works(grid, cpu_least_lanes()).text,
-             lanes >= 4 ? "vec128" : "scalar");
+             lanes >= LEAST_VECTOR ? "vec128" : "scalar");
+    if (lanes < LEAST_VECTOR)
+        log_notice("on the CPU, boxes of %d x %d x %d x %d sites run without vectors, and so several times slower. %s",
+                   l[0], l[1], l[2], l[3], grid_that_works(grid, LEAST_VECTOR).text);
 }
 
 Grid grid_planned(int ranks, const int extents[4], const int procs[4])

@@ -10,7 +10,8 @@ bool grid_plan(Grid *grid, int ranks, const int extents[4], const int procs[4]);
 /* The same, but it fails with the reason and a grid that works. */
 Grid grid_planned(int ranks, const int extents[4], const int procs[4]);
 
-/* Fails in the same way if the CPU kernels of this build are too wide for the grid's boxes. */
+/* Fails in the same way if the CPU kernels of this build are too wide for the grid's boxes, and gives a notice if
+ * these fill no vector. */
 void grid_require_cpu_kernels(const Grid *grid);
 
 #endif

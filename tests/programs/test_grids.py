@@ -59,7 +59,8 @@ class Refusals(ProgramTest):
         )
         self.assertEqual(check.returncode, run.returncode)
         self.assertEqual(*(re.findall("(?m)^Error: .*", done.stderr) for done in (check, run)))
-        self.assertIn(TOO_WIDE if run.returncode else "cpu (no vectors", run.stdout + run.stderr)
+        for done in (check, run):
+            self.assertIn(TOO_WIDE if run.returncode else "run without vectors", done.stdout + done.stderr)
 
     def test_four_odd_extents(self):
         self.write("input", "T = 6\nL = 6\n" + GAUGE)

@@ -1,4 +1,5 @@
 /* Seeded extents and process grids: which are chosen, which are refused, and that the rest compute alike. */
+#include "base/log.h"
 #include "base/timer.h"
 #include "cpu/lanes.h"
 #include "lattice/geometry.h"
@@ -155,6 +156,7 @@ int main(void)
                                        cmocka_unit_test(a_refusal_names_a_grid_that_works),
                                        cmocka_unit_test(any_grid_computes_what_one_rank_does)};
     start_ranks(MPI_THREAD_FUNNELED);
+    log_set_level(-1);
     if (is_for_gpu())
         cmocka_set_test_filter("any_grid*");
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
