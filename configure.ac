@@ -43,15 +43,16 @@ AS_IF([test "x$with_lime" != xno], [
 AC_SUBST([SHARED_LIBRARY])
 
 AC_ARG_WITH([simd], [AS_HELP_STRING([--with-simd=LIST],
-            [CPU kernels to build, of avx512, avx2 and vec128 (NEON, SSE2); the widest that fits is chosen at run time])],
+            [CPU kernels to build, of avx512, avx2, vec128 (NEON, SSE2) and scalar; a run takes the widest that fits])],
             [SIMD=`echo "$withval" | tr , ' '`],
-            [AC_CHECK_DECL([__x86_64__], [SIMD="avx512 avx2 vec128"], [SIMD=vec128])])
+            [AC_CHECK_DECL([__x86_64__], [SIMD="avx512 avx2 vec128 scalar"], [SIMD="vec128 scalar"])])
 for simd in $SIMD; do
     AS_CASE([$simd],
             [avx512], [AC_DEFINE([HAVE_SIMD_AVX512], [1], [Whether the AVX-512 kernels are built.])],
             [avx2], [AC_DEFINE([HAVE_SIMD_AVX2], [1], [Whether the AVX2 kernels are built.])],
             [vec128], [AC_DEFINE([HAVE_SIMD_VEC128], [1], [Whether the 128-bit kernels are built.])],
-            [AC_MSG_ERROR([--with-simd takes avx512, avx2 and vec128, not $simd])])
+            [scalar], [AC_DEFINE([HAVE_SIMD_SCALAR], [1], [Whether the kernels with one lane are built.])],
+            [AC_MSG_ERROR([--with-simd takes avx512, avx2, vec128 and scalar, not $simd])])
 done
 AC_SUBST([SIMD])
 

@@ -84,10 +84,9 @@ static void check_lattice(Reader *reader)
                              "%s = %d: an extent must be even, from 2 to %d", from_l ? "L" : extent_keys[mu], *extent,
                              MAX_EXTENT);
             l_reported |= from_l;
-        } else if (*procs && (*extent % *procs || *extent < 2 * *procs || (mu == 3 && *extent / *procs % 2))) {
+        } else if (*procs && (*extent % *procs || *extent < 2 * *procs)) {
             reader_error(reader, reader_line(reader, procs, 0),
-                         "Nr%cProcs = %d does not cut %d into equal parts of at least 2, even ones in z", "TXYZ"[mu],
-                         *procs, *extent);
+                         "Nr%cProcs = %d does not cut %d into equal parts of at least 2", "TXYZ"[mu], *procs, *extent);
         }
     }
 }
