@@ -81,6 +81,7 @@ static size_t available(void)
 
 static void wait_for_all(void)
 {
+    launcher_join();
     CUDA(cudaStreamSynchronize(device.stream));
 }
 
@@ -102,7 +103,7 @@ static void copy_and_wait(void *to, const void *from, size_t bytes)
 
 static void mark(void)
 {
-    CUDA(cudaEventRecord(device.mark, device.stream));
+    launcher_mark(device.mark);
 }
 
 static void wait_for_mark(void)

@@ -12,10 +12,15 @@ void cuda_check(cudaError_t status, const char *call);
 /* The architecture that the kernels in use were compiled for, such as 90. */
 int compiled_architecture(void);
 
-/* All work goes into this one stream. */
+/* All work goes into this stream, but for the launches aside. */
 void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceProp *device);
 void launcher_launch(const Backend *backend, const Launch *launch);
 void launcher_stop(void);
+
+/* The first makes the stream wait for the launches aside. The second records an event after them, if there are any,
+ * and else after the work of the stream. */
+void launcher_join(void);
+void launcher_mark(cudaEvent_t event);
 
 /* See Backend. */
 bool launcher_begin_graph(void);

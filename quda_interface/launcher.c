@@ -14,7 +14,9 @@
 #include "kernels/table.h"
 
 static struct {
-    cudaStream_t stream;
+    cudaStream_t stream, aside;
+    bool is_forked; /* whether `aside` has work that `stream` does not wait for yet */
+    cudaEvent_t junction;
     bool overlaps_launches;
     bool backwards;
     bool has_made_trials; /* since a graph was last asked for */
@@ -39,6 +41,10 @@ void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceP
     launcher.stream = stream;
 
     launcher.overlaps_launches = compiled_architecture() >= 90; /* see follow_previous_kernel() */
+    int lowest = 0, highest = 0;
+    CUDA(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    CUDA(cudaStreamCreateWithPriority(&launcher.aside, cudaStreamNonBlocking, highest));
+    CUDA(cudaEventCreateWithFlags(&launcher.junction, cudaEventDisableTiming));
     CUDA(cudaEventCreate(&launcher.before));
     CUDA(cudaEventCreate(&launcher.after));
 }
@@ -46,20 +52,44 @@ void launcher_start(MPI_Comm comm, cudaStream_t stream, const struct cudaDeviceP
 void launcher_stop(void)
 {
     tuner_destroy(launcher.tuner);
+    cudaStreamSynchronize(launcher.aside);
+    cudaStreamDestroy(launcher.aside);
+    cudaEventDestroy(launcher.junction);
     cudaEventDestroy(launcher.before);
     cudaEventDestroy(launcher.after);
     cudaFree(launcher.warp_sums);
     launcher.warp_sums = NULL;
+    launcher.is_forked = false;
     launcher.capacity = 0;
 }
 
-static void enqueue(const void *function, dim3 blocks, dim3 threads, const Sweep *sweep, const void *second_parameter)
+static void set_forked(bool is_forked)
+{
+    if (is_forked == launcher.is_forked)
+        return;
+    CUDA(cudaEventRecord(launcher.junction, is_forked ? launcher.stream : launcher.aside));
+    CUDA(cudaStreamWaitEvent(is_forked ? launcher.aside : launcher.stream, launcher.junction, 0));
+    launcher.is_forked = is_forked;
+}
+
+void launcher_join(void)
+{
+    set_forked(false);
+}
+
+void launcher_mark(cudaEvent_t event)
+{
+    CUDA(cudaEventRecord(event, launcher.is_forked ? launcher.aside : launcher.stream));
+}
+
+static void enqueue(cudaStream_t stream, const void *function, dim3 blocks, dim3 threads, const Sweep *sweep,
+                    const void *second_parameter)
 {
     cudaLaunchAttribute overlap = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                    .val.programmaticStreamSerializationAllowed = 1};
     cudaLaunchConfig_t configuration = {.gridDim = blocks,
                                         .blockDim = threads,
-                                        .stream = launcher.stream,
+                                        .stream = stream,
                                         .attrs = &overlap,
                                         .numAttrs = launcher.overlaps_launches};
     CUDA(cudaLaunchKernelExC(&configuration, function, (void *[]){(void *)sweep, (void *)second_parameter}));
@@ -82,7 +112,11 @@ void launcher_launch(const Backend *backend, const Launch *launch)
     const CudaKernel *kernel = cuda_kernels[launch->kernel][launch->precision];
     Advice advice = tuner_advise(launcher.tuner, launch, kernel->most_threads);
 
-    launcher.backwards = !launcher.backwards;
+    cudaStream_t stream = launch->order == IN_TURN ? launcher.stream : launcher.aside;
+    if (launch->order == IN_TURN)
+        launcher.backwards = !launcher.backwards;
+    else
+        set_forked(true);
     Sweep sweep = {.layout = *launch->layout,
                    .first = launch->first,
                    .last = launch->last,
@@ -96,20 +130,22 @@ void launcher_launch(const Backend *backend, const Launch *launch)
         sweep.warp_sums = room_for_warp_sums((size_t)sweep.slots * kernel->sums * sweep.warps);
 
     if (advice.trial)
-        CUDA(cudaEventRecord(launcher.before, launcher.stream));
-    enqueue(kernel->function,
+        CUDA(cudaEventRecord(launcher.before, stream));
+    enqueue(stream, kernel->function,
             (dim3){howmany(sweep.last - sweep.first, advice.shape.sites) * sweep.blocks_across_slots, 1, 1},
             (dim3){advice.shape.sites, advice.shape.slots, 1}, &sweep, launch->arguments);
     if (advice.trial) {
         float milliseconds = 0;
         launcher.has_made_trials = true;
-        CUDA(cudaEventRecord(launcher.after, launcher.stream));
+        CUDA(cudaEventRecord(launcher.after, stream));
         CUDA(cudaEventSynchronize(launcher.after));
         CUDA(cudaEventElapsedTime(&milliseconds, launcher.before, launcher.after));
         tuner_report(launcher.tuner, launch, advice, 1e-3 * milliseconds);
     }
+    if (launch->order == LAST_ASIDE)
+        set_forked(false);
     if (launch->sums && launch->last == launch->items)
-        enqueue(warp_sums_kernel(kernel->takes_maximum), (dim3){sweep.slots, kernel->sums, 1},
+        enqueue(launcher.stream, warp_sums_kernel(kernel->takes_maximum), (dim3){sweep.slots, kernel->sums, 1},
                 (dim3){WARP * WARP, 1, 1}, &sweep, (const void *)&launch->sums);
 }
 

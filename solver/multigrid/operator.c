@@ -187,7 +187,7 @@ static void coarsen_fine_columns(const Columns *c, const Dirac *d)
         Fermion own = fermion_parity(spinors, parity), other = fermion_parity(spinors, 1 - parity);
         a.hop = hop_arguments(d, &(Hop){HOP_DIAGONAL, parity, .out = own, .in = other, .x = own});
         FaceExchange exchange;
-        face_exchange_start(&exchange, other, 1 - parity);
+        face_exchange_start(&exchange, other, 1 - parity, IN_TURN);
         face_exchange_finish(&exchange);
         a.hop.faces = exchange.faces;
         Launch launch =

@@ -104,12 +104,13 @@ void dirac_hop(const Dirac *d, const Hop *hop)
     launch.sums = hop->sums;
 
     FaceExchange exchange;
-    face_exchange_start(&exchange, fermion_only(hop->in, out.active), 1 - hop->parity);
+    face_exchange_start(&exchange, fermion_only(hop->in, out.active), 1 - hop->parity, ASIDE);
     launch.last = lattice->interior;
     launch_run(lattice, &launch);
     face_exchange_finish(&exchange);
     a.faces = exchange.faces;
     launch.kernel = out.flavours == 2 ? KERNEL_hop_doublet_boundary : KERNEL_hop_single_boundary;
+    launch.order = LAST_ASIDE;
     launch.first = lattice->interior;
     launch.last = launch.items;
     launch_run(lattice, &launch);

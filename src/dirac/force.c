@@ -40,7 +40,7 @@ static void add_by_parity(Force *force, const Dirac *d, const double *weight, co
     for (a.parity = 0; a.parity < 2; a.parity++) {
         FaceExchange exchange[2];
         for (int k = 0; k < 2; k++) {
-            face_exchange_start(&exchange[k], (k ? y : x)[1 - a.parity], 1 - a.parity);
+            face_exchange_start(&exchange[k], (k ? y : x)[1 - a.parity], 1 - a.parity, IN_TURN);
             face_exchange_finish(&exchange[k]);
         }
         a.x_faces = exchange[0].faces;

@@ -88,6 +88,10 @@ typedef struct {
 typedef enum { ALL_KERNELS(KERNEL_ID) KERNELS } KernelId;
 #undef KERNEL_ID
 
+/* Launches ASIDE keep their order among themselves and follow all before the first of them, but may run beside those
+ * IN_TURN that come after it. LAST_ASIDE ends that: its sums and all later launches follow both kinds. */
+typedef enum { IN_TURN, ASIDE, LAST_ASIDE } Order;
+
 typedef struct {
     KernelId kernel;
     Precision precision;
@@ -96,6 +100,7 @@ typedef struct {
     const Layout *layout;
     int items;       /* sites as a rule; a multiple of the lanes, as the sites of any slice are */
     int first, last; /* the part to do now. Parts go in ascending order and begin at a multiple of PART_ALIGNMENT */
+    Order order;
     Members members;
     double *sums; /* on the back end: sum k of member m goes to sums[k * MAX_BATCH + m] after the last part; or NULL */
     double bytes, flops; /* the least that all items of all members move and compute */

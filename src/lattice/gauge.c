@@ -134,7 +134,7 @@ void gauge_swap(Gauge *a, Gauge *b)
 }
 
 /* Files have the time direction last. */
-static Sites sites_in_file(const Gauge *gauge)
+Sites gauge_sites_in_file(const Gauge *gauge)
 {
     Sites sites = sites_of_whole_field(gauge->lattice, gauge->links, links_shape(DOUBLE));
     sites.rotation = 3 * links_shape(DOUBLE).grain;
@@ -145,12 +145,12 @@ void gauge_from_host(Gauge *gauge, const double *links)
 {
     gauge->fields++;
     links_to_change(gauge);
-    sites_from_host(sites_in_file(gauge), links);
+    sites_from_host(gauge_sites_in_file(gauge), links);
 }
 
 void gauge_to_host(const Gauge *gauge, double *links)
 {
-    sites_to_host(sites_in_file(gauge), 1, links);
+    sites_to_host(gauge_sites_in_file(gauge), 1, links);
 }
 
 void gauge_step(Gauge *to, const Gauge *from, double step, Algebra direction)

@@ -3,7 +3,7 @@
 #define TORSION_LATTICE_GAUGE_H
 
 #include "base/random.h"
-#include "lattice/lattice.h"
+#include "lattice/arrays.h"
 
 typedef struct Gauge {
     Lattice *lattice;
@@ -35,7 +35,8 @@ void gauge_set_random(Gauge *gauge, RandomStream *stream);
 void gauge_copy(Gauge *to, const Gauge *from);
 void gauge_swap(Gauge *a, Gauge *b);
 
-/* The arrays are in the order of ILDG files. */
+/* The links as ILDG files have them; the arrays are in that order. */
+Sites gauge_sites_in_file(const Gauge *gauge);
 void gauge_from_host(Gauge *gauge, const double *links);
 void gauge_to_host(const Gauge *gauge, double *links);
 

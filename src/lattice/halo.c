@@ -94,7 +94,7 @@ void fill_ghosts(Lattice *lattice, void *field, Shape shape)
     }
 }
 
-void face_exchange_start(FaceExchange *e, Fermion field, int parity)
+void face_exchange_start(FaceExchange *e, Fermion field, int parity, Order order)
 {
     Lattice *lattice = field.lattice;
     *e = (FaceExchange){.lattice = lattice};
@@ -116,6 +116,7 @@ void face_exchange_start(FaceExchange *e, Fermion field, int parity)
     e->launch = launch_on_ghosts(lattice, KERNEL_face_pack, &e->arguments, field.active, face_start[8],
                                  3.0 * field.flavours * site_bytes(shape));
     e->launch.precision = shape.precision;
+    e->launch.order = order;
     launch_run(lattice, &e->launch);
     start_messages(lattice, &e->messages);
 }

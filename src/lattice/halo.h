@@ -28,8 +28,9 @@ typedef struct {
     Messages messages;
 } FaceExchange;
 
-/* Work that is launched between start and finish overlaps the messages. */
-void face_exchange_start(FaceExchange *exchange, Fermion field, int parity);
+/* Work that is launched between start and finish overlaps the messages. If the faces are packed ASIDE it overlaps that
+ * too, and they must be read by a launch LAST_ASIDE. */
+void face_exchange_start(FaceExchange *exchange, Fermion field, int parity, Order order);
 void face_exchange_finish(FaceExchange *exchange);
 void face_exchange_release(FaceExchange *exchange);
 

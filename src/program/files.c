@@ -14,23 +14,15 @@
 
 _Static_assert(FIELD_CHUNK_ALIGNMENT % PART_ALIGNMENT == 0, "a chunk must be a whole number of vectors");
 
-/* The links go between the back end and the file chunk by chunk, so no second copy of them is needed. Files have the
- * time direction last. */
-static Sites links_in_file(const Gauge *gauge)
-{
-    Sites sites = sites_of_whole_field(gauge->lattice, gauge->links, links_shape(DOUBLE));
-    sites.rotation = 3 * links_shape(DOUBLE).grain;
-    return sites;
-}
-
+/* The links go between the back end and the file chunk by chunk, so no second copy of them is needed. */
 static void put_links(void *gauge, int first, int count, double *reals)
 {
-    some_sites_from_host(links_in_file(gauge), first, count, reals);
+    some_sites_from_host(gauge_sites_in_file(gauge), first, count, reals);
 }
 
 static void get_links(void *gauge, int first, int count, double *reals)
 {
-    some_sites_to_host(links_in_file(gauge), first, count, 1, reals);
+    some_sites_to_host(gauge_sites_in_file(gauge), first, count, 1, reals);
 }
 
 GaugeOrigin run_read_links(Run *run, const char *path)
