@@ -84,11 +84,14 @@ static void prepend(Weights weights, int members, int count, double sign, double
 
 void level_filter(const Level *level, const Dirac *d, Fermion v)
 {
-    Powers p = powers_create(level, v.members, v);
+    Powers p = powers_create(level, v.members, (Fermion){0});
     Weights weights;
+    level_apply(level, d, p.power[0], v);
     fit_polynomial(level, d, p.power, MAX_DEGREE, weights);
     prepend(weights, v.members, MAX_DEGREE, -1, 1);
-    level_mix(level, v, MAX_DEGREE + 1, p.power, weights);
+    Fermion terms[MAX_DEGREE + 1] = {v};
+    memcpy(terms + 1, p.power, MAX_DEGREE * sizeof *terms);
+    level_mix(level, v, MAX_DEGREE + 1, terms, weights);
     fermion_destroy(&p.all);
 }
 

@@ -139,15 +139,19 @@ Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, c
  * not. */
 void level_solve_directly(Level *level, const Dirac *d, Fermion x, Fermion b);
 
-/* Replaces v by the residual that the smoother leaves of it, which is poor in the modes that the smoother can handle.
- */
+/* Smooths v as a solution of M v = 0, which leaves it poor in the modes that the smoother can handle. */
 void level_filter(const Level *level, const Dirac *d, Fermion v);
 
-/* For the present links: random test vectors and `rounds` of improvement; `rounds` more; all else from the fine test
- * vectors as they are; only the matrices. */
+/* For the present links: random test vectors and `rounds` of improvement; `rounds` more; a pass of the filter; all else
+ * from the fine test vectors as they are; only the matrices. */
 void levels_set_up(Level *fine, const Dirac *d, int rounds);
 void levels_improve(Level *fine, const Dirac *d, int rounds);
+void levels_filter(Level *fine, const Dirac *d);
+
 void levels_rebuild(Level *fine, const Dirac *d);
 void levels_update(Level *fine, const Dirac *d);
+
+/* |M v|^2 of a test vector. */
+double levels_roughness(const Level *fine, const Dirac *d);
 
 #endif

@@ -1,8 +1,9 @@
 /* The outer solver, and the upkeep of the hierarchy.
  *
- * When the links have changed, the matrices are made anew from the same basis. The basis ages, and solves take more
- * work for each digit than they did at best. When that excess has added up to the work of a refresh, a refresh is made.
- */
+ * When the links have changed, the matrices are made anew from the same basis. The basis ages in two ways. Its vectors
+ * soon become rough, which is cheap to see before a solve, and cheap to mend with the smoother. They also drift from
+ * the lowest modes, and solves take more work for each digit than they did at best. When that excess has added up to
+ * the work of a refresh, a refresh is made. */
 #include "solver/multigrid/multigrid.h"
 
 #include "base/log.h"
@@ -11,12 +12,16 @@
 
 #include <limits.h>
 #include <math.h>
+
 #include <stdlib.h>
 #include <sys/param.h>
 
 enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32, MOST_SLOW_CYCLES = 3 };
 
-typedef enum { CURRENT, NEEDS_MATRICES, NEEDS_BASIS, NEEDS_REFRESH, NEEDS_SET_UP } State;
+/* By this factor the roughness may grow. In the HMC that takes about 0.04 units of time. */
+static const double most_ageing = 1.5;
+
+typedef enum { CURRENT, NEEDS_MATRICES, NEEDS_FILTER, NEEDS_BASIS, NEEDS_REFRESH, NEEDS_SET_UP } State;
 
 typedef struct {
     double key[4];
@@ -32,7 +37,8 @@ typedef struct {
     bool has_failed; /* in the last solve */
     Dirac made_for;
     long changes, fields,
-        vectors_at; /* the counts of the links at the last update, set-up, and change of the vectors */
+        vectors_at;   /* the counts of the links at the last update, set-up, and change of the vectors */
+    double roughness; /* of the test vectors when they were last changed */
     double set_up_work, refresh_work, excess;
     Record records[OPERATORS_KEPT];
     int recorded;
@@ -101,7 +107,8 @@ bool multigrid_fits(Gauge *gauge, int members)
 
 Fermion multigrid_save(const Gauge *gauge)
 {
-    const Level *fine = multigrid_levels(gauge);
+    const Multigrid *mg = gauge->attached;
+    const Level *fine = mg && mg->state != NEEDS_SET_UP && mg->fields == gauge->fields ? mg->fine : NULL;
     Fermion saved = fine ? fermion_like(fine->tests) : (Fermion){0};
     if (fine)
         fermion_copy(saved, fine->tests);
@@ -146,7 +153,7 @@ static void set_up(Multigrid *mg, const Dirac *d)
         mg->fine = levels_create(lattice, mg->plan.count, mg->plan.level);
     }
     levels_set_up(mg->fine, d, SET_UP_ROUNDS);
-    mg->set_up_work += lattice->work - before;
+
     mg->refresh_work = (lattice->work - before) / (SET_UP_ROUNDS + 1);
     mg->fields = d->gauge->fields;
     mg->recorded = 0;
@@ -158,7 +165,7 @@ static void refresh(Multigrid *mg, const Dirac *d)
     levels_update(mg->fine, d);
     levels_improve(mg->fine, d, 1);
     mg->refresh_work = d->gauge->lattice->work - before;
-    mg->set_up_work += mg->refresh_work;
+
     for (int k = 0; k < mg->recorded && k < OPERATORS_KEPT; k++)
         mg->records[k].least_work *= 1.1; /* or one lucky solve would call for refreshes for ever */
 }
@@ -166,21 +173,31 @@ static void refresh(Multigrid *mg, const Dirac *d)
 static void bring_up_to_date(Multigrid *mg, const Dirac *d)
 {
     static const char *const timers[] = {[NEEDS_MATRICES] = "mg_update",
+                                         [NEEDS_FILTER] = "mg_filter",
                                          [NEEDS_BASIS] = "mg_restore",
                                          [NEEDS_REFRESH] = "mg_refresh",
                                          [NEEDS_SET_UP] = "mg_setup"};
     State state = state_for(mg, d);
     if (state == CURRENT)
         return;
+    if (state == NEEDS_MATRICES && levels_roughness(mg->fine, d) > most_ageing * mg->roughness)
+        state = NEEDS_FILTER;
     timer_start(timers[state]);
+    double before = d->gauge->lattice->work;
     if (state == NEEDS_SET_UP)
         set_up(mg, d);
+    else if (state == NEEDS_FILTER)
+        levels_filter(mg->fine, d);
     else if (state == NEEDS_REFRESH)
         refresh(mg, d);
     else
         (state == NEEDS_BASIS ? levels_rebuild : levels_update)(mg->fine, d);
     timer_stop();
     if (state != NEEDS_MATRICES) {
+        mg->roughness = levels_roughness(mg->fine, d);
+        mg->set_up_work += d->gauge->lattice->work - before;
+    }
+    if (state > NEEDS_FILTER) {
         mg->excess = 0;
         mg->vectors_at = d->gauge->changes;
     }

@@ -7,6 +7,7 @@
 #include "lattice/arrays.h"
 
 #include <math.h>
+
 #include <string.h>
 
 /* Batches of about equal size. Those of the fine level are smaller, to save memory. */
@@ -46,13 +47,14 @@ static void orthonormalise(const Level *level)
     }
 }
 
-static void filter_tests(const Level *level, const Dirac *d)
+enum { FILTER_PASSES = 4 };
+
+static void filter_tests(const Level *level, const Dirac *d, int passes)
 {
-    enum { PASSES = 4 };
     Fermion batch;
     for (int first = 0; first < level->plan.vectors; first += batch.members) {
         batch = batch_of_tests(level, first);
-        for (int pass = 0; pass < PASSES; pass++)
+        for (int pass = 0; pass < passes; pass++)
             level_filter(level, d, batch);
     }
     orthonormalise(level);
@@ -139,7 +141,7 @@ static void build_from_tests(const Level *fine, Level *level, const Dirac *d, Ra
     }
     for (int n = inherited; n < coarser->plan.vectors; n++)
         draw_vector(fine, coarser, test_vector(coarser, n), stream);
-    filter_tests(coarser, d);
+    filter_tests(coarser, d, FILTER_PASSES);
     build_from_tests(fine, coarser, d, stream);
 }
 
@@ -179,6 +181,23 @@ void levels_rebuild(Level *fine, const Dirac *d)
     build_from_tests(fine, fine, &light, &stream);
 }
 
+void levels_filter(Level *fine, const Dirac *d)
+{
+    Dirac light = without_masses(d);
+    filter_tests(fine, &light, 1);
+    levels_rebuild(fine, d);
+}
+
+double levels_roughness(const Level *fine, const Dirac *d)
+{
+    Dirac light = without_masses(d);
+    Fermion image = level_vectors(fine, 1, 1);
+    level_apply(fine, &light, image, test_vector(fine, fine->plan.vectors / 2));
+    double norm = fermion_norm(image);
+    fermion_destroy(&image);
+    return norm;
+}
+
 void levels_set_up(Level *fine, const Dirac *d, int rounds)
 {
     Dirac light = without_masses(d);
@@ -187,7 +206,7 @@ void levels_set_up(Level *fine, const Dirac *d, int rounds)
         fine->tests = level_vectors(fine, fine->plan.vectors, 1);
     for (int n = 0; n < fine->plan.vectors; n++)
         draw_fine_vectors(test_vector(fine, n), &stream);
-    filter_tests(fine, &light);
+    filter_tests(fine, &light, FILTER_PASSES);
     levels_rebuild(fine, d);
     levels_improve(fine, d, rounds);
 }

@@ -1,6 +1,7 @@
 #include "hmc/chain.h"
 
 #include "base/log.h"
+#include "base/timer.h"
 #include "io/text_file.h"
 
 #include <inttypes.h>
@@ -231,7 +232,9 @@ static void write_links(Run *run, const Chain *chain, const char *path, int bits
 void chain_store(Run *run, const Chain *chain, const Checkpoint *checkpoint)
 {
     write_links(run, chain, checkpoint->file, 64, checkpoint->plaquette);
+    timer_start_quietly("write_small_files");
     store_counter_write(&run->lattice->grid, counter_file, chain->store, chain->trajectory, checkpoint->file);
+    timer_stop();
 }
 
 void chain_store_copy(Run *run, const Chain *chain, const Checkpoint *checkpoint)

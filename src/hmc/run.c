@@ -78,6 +78,7 @@ static void write_results(const Job *job, WilsonLoops loops, double seconds)
     }
     if (run_gauge_action(job->run).c1 != 0)
         snprintf(rectangle, sizeof rectangle, " %e", loops.rectangle);
+    timer_start_quietly("write_small_files");
     if (t->reversed)
         text_file_append(&job->run->lattice->grid, return_check_file,
                          "%08d ddh = %1.4e ddh/dh = %1.4e ddh/H = %1.4e ddU= %1.4e\n", job->chain.trajectory,
@@ -85,6 +86,7 @@ static void write_results(const Job *job, WilsonLoops loops, double seconds)
                          t->reversed_distance);
     run_append(job->run, ".data", "%.8d %14.12f %14.12f %e %s%d %e%s\n", job->chain.trajectory, loops.plaquette,
                t->energy_change, exp(-t->energy_change), counts, t->accepted, seconds, rectangle);
+    timer_stop();
 }
 
 static void do_trajectory(void *argument)
@@ -122,7 +124,9 @@ static int trajectories_left(const Job *job)
 static void write_journal(Job *job)
 {
     job->journal.length = job->run->settings.run_length;
+    timer_start_quietly("write_small_files");
     journal_write(&job->run->lattice->grid, &job->journal);
+    timer_stop();
 }
 
 static void store(Job *job, bool is_kept, uint64_t slices, bool measurements_are_due)
@@ -163,7 +167,9 @@ static void do_due_work(Job *job)
     }
     measure_all(job, c->slices);
     c->work_is_due = false;
+    timer_start_quietly("write_small_files");
     journal_write(&job->run->lattice->grid, &job->journal);
+    timer_stop();
 }
 
 /* The measurements draw their slices ahead of the checkpoint, which then holds the stream as the next trajectory needs

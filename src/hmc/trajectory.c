@@ -99,9 +99,9 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
 {
     Gauge *gauge = action->gauge, *start = gauge_create(gauge->lattice);
     gauge_copy(start, gauge);
-    Fermion vectors = multigrid_save(gauge);
     Algebra momenta = algebra_create(gauge->lattice);
     double kinetic = action_refresh(action, settings, momenta, stream, number);
+    Fermion vectors = multigrid_save(gauge); /* the heatbaths may have made them, or made them better */
     integrate(action, &settings->integrator, momenta, settings->integrator.tau);
 
     Trajectory t = {.energy_change = energy_change(action, momenta, kinetic)};

@@ -223,7 +223,10 @@ static void aged_vectors_are_refreshed_and_saved_ones_come_back(void **state)
     gauge_swap(d.gauge, turned);
     int aged = iterations_of(&d, usual);
     assert_true(aged > 2 * at_first);
-    assert_true(iterations_of(&d, usual) < aged);
+    int later = aged;
+    for (int k = 0; k < 4 && calls("mg_refresh") == 0; k++)
+        later = iterations_of(&d, usual);
+    assert_true(later < aged);
     assert_int_equal(calls("mg_refresh"), 1);
 
     gauge_swap(d.gauge, start);
@@ -232,6 +235,38 @@ static void aged_vectors_are_refreshed_and_saved_ones_come_back(void **state)
     assert_at_most(iterations_of(&d, usual), at_first + 2);
     assert_int_equal(calls("mg_restore"), 1);
     assert_int_equal(calls("mg_setup"), 1);
+}
+
+static void rough_vectors_are_smoothed_before_they_cost_iterations(void **state)
+{
+    Dirac d = light_operator(*state);
+    iterations_of(&d, usual);
+    step_links(d.gauge, 1e-3, 3);
+    iterations_of(&d, usual);
+    assert_int_equal(calls("mg_filter"), 0);
+    step_links(d.gauge, 0.15, 4);
+    assert_multigrid_has_served(iterations_of(&d, usual));
+    assert_int_equal(calls("mg_filter"), 1);
+    /* Back on the smooth links, the vectors are rough and no more than that. */
+    step_links(d.gauge, -0.15, 4);
+    Level *fine = multigrid_levels(d.gauge);
+    double aged = levels_roughness(fine, &d);
+    levels_filter(fine, &d);
+    assert_at_most(levels_roughness(fine, &d), aged / 2);
+}
+
+/* As after the rejection of a first trajectory, and then of the second. */
+static void vectors_of_other_links_are_not_saved(void **state)
+{
+    Dirac d = easy_operator(*state, 2);
+    Fermion saved = multigrid_save(d.gauge);
+    iterations_of(&d, usual);
+    multigrid_restore(d.gauge, &saved);
+    assert_null(multigrid_save(d.gauge).lattice);
+    iterations_of(&d, usual);
+    assert_non_null(multigrid_save(d.gauge).lattice);
+    gauge_set_unit(d.gauge);
+    assert_null(multigrid_save(d.gauge).lattice);
 }
 
 /* The hierarchy is that of one flavour. Each shift is a member with its own nu. */
@@ -400,6 +435,8 @@ int main(void)
                                        cmocka_unit_test(a_spoilt_hierarchy_is_set_up_anew),
                                        cmocka_unit_test(aged_vectors_are_refreshed_and_saved_ones_come_back),
                                        cmocka_unit_test(doublets_and_their_shifts_meet_the_goal),
+                                       cmocka_unit_test(rough_vectors_are_smoothed_before_they_cost_iterations),
+                                       cmocka_unit_test(vectors_of_other_links_are_not_saved),
                                        cmocka_unit_test(cg_serves_what_is_quick_and_what_multigrid_cannot),
                                        cmocka_unit_test(multigrid_takes_over_where_cg_is_slow),
                                        cmocka_unit_test(a_mass_factor_of_one_adds_no_twist),
