@@ -89,7 +89,7 @@ static Outcome solve_by_cost(const System *s, bool from_guess, Goal goal)
     if (record->cg_work == 0) {
         Goal short_goal = goal;
         int iterations = SOLVE_ITERATIONS * s->d->flavours + (int)(SET_UP_ITERATIONS / members);
-        if (goal.max_iterations > iterations && multigrid_fits(s->d->gauge, (int)members * s->d->flavours))
+        if (goal.max_iterations > iterations && (multigrid_levels(s->d->gauge) || multigrid_has_room(s->d->gauge)))
             short_goal.max_iterations = iterations;
         trial = solve_by(BY_CG, s, from_guess, short_goal);
         if (trial.converged || !isfinite(trial.residual) || short_goal.max_iterations == goal.max_iterations)

@@ -31,7 +31,7 @@ static int shifts_for_multigrid(const Dirac *d, const double *shifts, int count,
         best = work < least ? taken : best;
         least = fmin(least, work);
     }
-    return best;
+    return best > 0 && (goal.method == BY_MULTIGRID || multigrid_has_room(d->gauge)) ? best : 0;
 }
 
 static Outcome by_multigrid(const Dirac *d, Fermion x, Fermion b, const double *shifts, bool from_guess, Goal goal)

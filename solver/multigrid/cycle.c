@@ -215,9 +215,7 @@ Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, c
 {
     int restart = (int)fmin(iterations, LONGEST_RESTART);
     Fermion room = level_vectors(level, 2 * restart, r.members);
-    Directions directions, *s = &directions;
-    s->count = 0;
-    s->of_z = checked_calloc(r.members, sizeof *s->of_z);
+    Directions directions = {.of_z = checked_calloc(r.members, sizeof *directions.of_z)}, *s = &directions;
     for (int k = 0; k < restart; k++) {
         s->z[k] = fermion_flavours(room, 2 * k, 1);
         s->q[k] = fermion_flavours(room, 2 * k + 1, 1);

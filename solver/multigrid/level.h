@@ -27,11 +27,12 @@ enum {
 
 typedef struct {
     int block[4], vectors; /* of the aggregates, unless this is the last level */
+    bool is_direct;        /* if so, it is the last level, and is solved by the inverse of its matrix */
     double least_twist;    /* the level takes at least this twist, which keeps its solves short */
     double tolerance;      /* of a solve on this level for the one before */
     int iterations;        /* at most, in such a solve */
     int smoothing;         /* operator applications after each coarse correction */
-    bool is_direct;        /* if so, it is the last level, and is solved by the inverse of its matrix */
+
 } LevelPlan;
 
 typedef struct {

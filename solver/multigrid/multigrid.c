@@ -12,7 +12,6 @@
 
 #include <limits.h>
 #include <math.h>
-
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -30,7 +29,6 @@ typedef struct {
 
 typedef struct {
     MultigridSettings settings;
-
     Plan plan;
     Level *fine;
     State state;
@@ -66,6 +64,11 @@ void multigrid_configure(Gauge *gauge, const MultigridSettings *settings)
     multigrid_of(gauge)->settings = *settings;
 }
 
+const MultigridSettings *multigrid_settings(Gauge *gauge)
+{
+    return &multigrid_of(gauge)->settings;
+}
+
 Level *multigrid_levels(const Gauge *gauge)
 {
     return gauge->attached ? ((const Multigrid *)gauge->attached)->fine : NULL;
@@ -76,9 +79,9 @@ double work_of_solves(const Gauge *gauge)
     return gauge->lattice->work - (gauge->attached ? ((const Multigrid *)gauge->attached)->set_up_work : 0);
 }
 
-double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings, int members)
+MultigridBytes multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings)
 {
-    enum { SPINOR = 96, OTHER_VECTORS = 8, SET_UP_VECTORS = 120 };
+    enum { SPINOR = 96, WORK_VECTORS = MULTIGRID_BATCH * (2 * BATCH_RESTART + 8) };
     Plan plan = plan_levels(local_extents, ranks, settings, 0);
     double volume = (double)local_extents[0] * local_extents[1] * local_extents[2] * local_extents[3];
     double sites = volume, width = 12, bytes = 0;
@@ -90,17 +93,15 @@ double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSet
     }
     if (plan.level[plan.count - 1].is_direct)
         bytes += pow(sites * width, 2) * ranks * (ranks + 2) * sizeof(float[2]);
-    return bytes + volume / 2 * SPINOR *
-                       fmax(SET_UP_VECTORS, fmin(members, MULTIGRID_BATCH) * (2 * plan.restart + OTHER_VECTORS));
+    return (MultigridBytes){bytes, volume / 2 * SPINOR * WORK_VECTORS};
 }
 
-bool multigrid_fits(Gauge *gauge, int members)
+bool multigrid_has_room(Gauge *gauge)
 {
     const Lattice *lattice = gauge->lattice;
     const Multigrid *mg = multigrid_of(gauge);
-    double lack = mg->fine ? 0
-                           : 1.2 * multigrid_bytes(lattice->grid.local, lattice->grid.size, &mg->settings, members) -
-                                 (double)lattice->backend.available();
+    MultigridBytes bytes = multigrid_bytes(lattice->grid.local, lattice->grid.size, &mg->settings);
+    double lack = 1.2 * (bytes.passing + (mg->fine ? 0 : bytes.lasting)) - (double)lattice->backend.available();
     grid_max(&lattice->grid, &lack, 1);
     return lack <= 0;
 }

@@ -12,6 +12,7 @@ enum { MULTIGRID_BATCH = 6 };
 
 /* Starting values, before the first solve. Without them all is chosen from the lattice. */
 void multigrid_configure(Gauge *gauge, const MultigridSettings *settings);
+const MultigridSettings *multigrid_settings(Gauge *gauge);
 
 /* Improves x in Qhat x_m = b_m until the true squared residuals are below the targets in `each`. Returns the members
  * for which that failed even after a new set-up. */
@@ -20,17 +21,21 @@ Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, int max_iterations
 /* All work so far but that on the test vectors, which is no part of the cost of a solve. */
 double work_of_solves(const Gauge *gauge);
 
-/* The bytes that it takes on each rank at most, with a solve of `members` sources. */
-double multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings, int members);
+/* On each rank: for the hierarchy, and during a solve or a set-up. */
+typedef struct {
+    double lasting, passing;
+} MultigridBytes;
 
-/* Whether the hierarchy is there already, or there is room for it. */
-bool multigrid_fits(Gauge *gauge, int members);
+MultigridBytes multigrid_bytes(const int local_extents[4], int ranks, const MultigridSettings *settings);
+
+/* For a solve, and for the hierarchy unless that is there. */
+bool multigrid_has_room(Gauge *gauge);
 
 /* The test vectors, for links that may come back; empty if there are none. Restoring them destroys the copy. */
 Fermion multigrid_save(const Gauge *gauge);
 void multigrid_restore(Gauge *gauge, Fermion *saved);
 
-/* For tests: the fine level, or NULL. */
+/* The fine level, or NULL before the first solve. */
 struct Level *multigrid_levels(const Gauge *gauge);
 
 #endif

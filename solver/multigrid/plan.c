@@ -100,8 +100,7 @@ static void choose_effort(Plan *plan, const MultigridSettings *given, double twi
                                : (int)given_or(s->pre_smoothing[at] + s->post_smoothing[at], MAX_DEGREE);
         level->least_twist = level->is_direct ? 0 : choose_twist(s->mu_factor[at], twist, is_last ? 0.01 : 0);
     }
-    plan->restart =
-        (int)fmin(given_or(given->krylov_size, INFINITY), 6); /* for a full batch, whose memory it decides */
+    plan->restart = (int)fmin(given_or(given->krylov_size, INFINITY), BATCH_RESTART);
 }
 
 Plan plan_levels(const int local_extents[4], int ranks, const MultigridSettings *settings, double twist)

@@ -5,6 +5,8 @@
 #include "io/input/settings.h"
 #include "solver/multigrid/level.h"
 
+enum { BATCH_RESTART = 6 }; /* of the outer solver for a full batch, whose memory it decides */
+
 typedef struct {
     int count;
     int shown; /* the levels that keys can name; any others serve to solve on the last of these */

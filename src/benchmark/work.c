@@ -86,7 +86,7 @@ void work_of_solvers(Dirac d, Fermion sources, RandomStream *stream)
     gauge_set_random(gauge, stream);
     d.kappa = 0.1; /* so heavy that a few iterations do */
     solve_by_bicgstab(&d, sources);
-    if (!multigrid_fits(gauge, sources.members)) {
+    if (!multigrid_has_room(gauge)) {
         log_notice("multigrid is left out, since it does not fit the memory");
         return;
     }

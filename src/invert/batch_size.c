@@ -13,7 +13,8 @@ Room room_for_batches(const Run *run)
     const Settings *s = &run->settings;
     Footprint f = footprint_of(run->lattice);
     Memory room = room_available(run->lattice);
-    double reserved = memory_of_operators(&f, s->operators, s->operator_count) + memory_of_smearing(&f, s);
+    double reserved =
+        memory_of_operators(&f, s->operators, s->operator_count, &s->multigrid) + memory_of_smearing(&f, s);
     return (Room){USABLE_SHARE * room.fields - reserved, room.host / 4};
 }
 

@@ -4,6 +4,7 @@
 #include "base/timer.h"
 #include "lattice/arrays.h"
 #include "program/room.h"
+#include "solver/multigrid/multigrid.h"
 
 #include <math.h>
 #include <string.h>
@@ -62,7 +63,8 @@ int batch_that_fits(const Dirac *d, SolverChoice solver, int count)
                            .mubar = d->twist,
                            .epsbar = d->mixing,
                            .solver.choice = solver};
-    double room = USABLE_SHARE * room_available(lattice).fields - memory_of_operators(&f, &op, 1);
+    double room =
+        USABLE_SHARE * room_available(lattice).fields - memory_of_operators(&f, &op, 1, multigrid_settings(d->gauge));
     return even_batch(count, fmin(LARGEST_USEFUL_BATCH, room / memory_of_member(&f, &op).fields));
 }
 

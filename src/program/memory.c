@@ -69,6 +69,7 @@ static bool monomial_uses_multigrid(const MonomialSettings *m)
 typedef struct {
     const Footprint *f;
     double bytes;
+    double multigrid; /* what one of its solves takes */
     int count;
     struct {
         int kind;
@@ -76,6 +77,11 @@ typedef struct {
         double clover, mass;
     } known[8 * (MAX_OPERATORS + 2 * MAX_MONOMIALS)];
 } Derived;
+
+static Derived nothing_derived(const Footprint *f, const Settings *s)
+{
+    return (Derived){.f = f, .multigrid = multigrid_bytes(f->local, f->ranks, &s->multigrid).passing};
+}
 
 enum { LINKS, CLOVER, PRECONDITIONER, INVERSE };
 
@@ -135,7 +141,8 @@ static double fields_of_member(const Footprint *f, const OperatorSettings *op)
 static double batch_of_solves(Derived *d, const OperatorSettings *op, int members)
 {
     derive_operator(d, op, uses_multigrid(op) ? SINGLE : d->f->fastest);
-    return d->bytes + members * fields_of_member(d->f, op) + (uses_multigrid(op) ? 0 : cg(d->f, op, members));
+    return d->bytes + members * fields_of_member(d->f, op) +
+           (uses_multigrid(op) ? d->multigrid : cg(d->f, op, members));
 }
 
 Memory memory_of_member(const Footprint *f, const OperatorSettings *op)
@@ -145,16 +152,18 @@ Memory memory_of_member(const Footprint *f, const OperatorSettings *op)
 }
 
 /* The tensor is there while a clover term is built, and stands for the passing fields of one member. */
-double memory_of_operators(const Footprint *f, const OperatorSettings *operators, int count)
+double memory_of_operators(const Footprint *f, const OperatorSettings *operators, int count,
+                           const MultigridSettings *keys)
 {
     Derived d = {.f = f};
     for (const OperatorSettings *op = operators; op < operators + count; op++)
         for (int precision = SINGLE; precision <= (int)f->fastest; precision++)
             derive_operator(&d, op, precision);
-    double hierarchy = 0; /* with the default keys; its work space does not grow beyond its own batch */
+    MultigridBytes bytes = multigrid_bytes(f->local, f->ranks, keys);
+    double hierarchy = 0;
     for (const OperatorSettings *op = operators; op < operators + count; op++)
         if (uses_multigrid(op))
-            hierarchy = multigrid_bytes(f->local, f->ranks, &(MultigridSettings){0}, MULTIGRID_BATCH);
+            hierarchy = bytes.lasting + bytes.passing;
     return d.bytes + whole(f, tensor_shape()) + hierarchy;
 }
 
@@ -205,22 +214,20 @@ static double monomial_at_work(Derived *d, const MonomialSettings *m)
     if (monomial_is_correction(m))
         return pseudofermion(f, m) + krylov(f, DOUBLE, false, flavours, 1);
     derive_operator(d, &op, f->fastest);
-    double solver =
-        monomial_uses_multigrid(m)
-            ? 0
-            : cg(f, &op, 1) + spinors(f, SINGLE, flavours); /* that of multigrid is counted with its levels */
+    double solver = monomial_uses_multigrid(m) ? d->multigrid : cg(f, &op, 1) + spinors(f, SINGLE, flavours);
     if (m->degree == 0)
         return pseudofermion(f, m) +
                fmax(2 * m->guess_history * pseudofermion(f, m), solver + (m->even_odd ? 0 : spinors(f, DOUBLE, 5)));
     double shifted = krylov(f, SINGLE, false, flavours, 1) + spinors(f, SINGLE, flavours * (count + 2));
-    return fmax(shifted, cg(f, &op, count) + spinors(f, SINGLE, flavours * count));
+    double by_multigrid = monomial_uses_multigrid(m) ? solver + 2 * count * pseudofermion(f, m) : 0;
+    return fmax(by_multigrid, fmax(shifted, cg(f, &op, count) + spinors(f, SINGLE, flavours * count)));
 }
 
 /* The forces of some timescales on the same links, where each keeps its solutions for the next solve. After a
  * force-gradient step's first round they are all there from the start. Corrections have no force, and come last. */
 static double forces(const Footprint *f, const Settings *s, int lowest, int highest, bool is_second_round)
 {
-    Derived d = {.f = f};
+    Derived d = nothing_derived(f, s);
     double peak = 0, kept = 0, tensor = 0;
     const MonomialSettings *end = s->monomials + s->monomial_count;
     for (const MonomialSettings *m = s->monomials; m < end && is_second_round; m++)
@@ -269,23 +276,21 @@ static int batch_of_operator(const Settings *s, const OperatorSettings *op, int 
     return even_batch((double)series_length(s, op), fmin(largest_batch, fmin(s->max_batch, most)));
 }
 
-/* The hierarchy of the multigrid solver, with its work space. It lasts for the whole run. The HMC keeps copies of the
- * test vectors for links that may come back. */
-static double multigrid(const Footprint *f, const Settings *s, int largest_batch)
+/* The hierarchy of the multigrid solver lasts for the whole run. The HMC keeps copies of the test vectors for links
+ * that may come back. */
+static double multigrid(const Footprint *f, const Settings *s)
 {
-    double members = 0;
+    bool is_used = false;
     for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count; m++)
-        members = fmax(members, monomial_uses_multigrid(m));
+        is_used |= monomial_uses_multigrid(m);
     for (const MeasurementSettings *m = s->measurements; m < s->measurements + s->measurement_count; m++)
-        if (m->type == MEASUREMENT_CORRELATORS && uses_multigrid(s->operators))
-            members = fmax(members, batch_of_correlators(s, m, largest_batch));
+        is_used |= m->type == MEASUREMENT_CORRELATORS && uses_multigrid(s->operators);
     for (const OperatorSettings *op = s->operators; op < s->operators + s->operator_count; op++)
-        if (s->program == PROGRAM_INVERT && uses_multigrid(op))
-            members = fmax(members, batch_of_operator(s, op, largest_batch));
-    if (members == 0)
+        is_used |= s->program == PROGRAM_INVERT && uses_multigrid(op);
+    if (!is_used)
         return 0;
     int copies = s->program == PROGRAM_HMC ? 1 + s->reversibility_check : 0;
-    return multigrid_bytes(f->local, f->ranks, &s->multigrid, (int)members) +
+    return multigrid_bytes(f->local, f->ranks, &s->multigrid).lasting +
            copies * spinors(f, SINGLE, plan_levels(f->local, f->ranks, &s->multigrid, 0).level[0].vectors);
 }
 
@@ -323,7 +328,7 @@ static Memory inversions(Derived *d, const Settings *s, int largest_batch)
 
 Memory memory_of_run(const Footprint *f, const Settings *s, int largest_batch)
 {
-    Derived d = {.f = f};
+    Derived d = nothing_derived(f, s);
     Memory peak = {measurements(&d, s, largest_batch), 0};
     if (s->program == PROGRAM_HMC)
         peak.fields = fmax(peak.fields, trajectory(f, s));
@@ -333,7 +338,7 @@ Memory memory_of_run(const Footprint *f, const Settings *s, int largest_batch)
     }
     /* Site tables: the place of each site, and eight neighbours for each group of four. */
     double tables = sizeof(int) * (f->sites + 2 * f->with_ghosts);
-    return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s, largest_batch) +
+    return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s) +
                         fmax(peak.fields, f->on_gpu ? chunk_of_links(f) : 0),
                     peak.host + 3 * chunk_of_links(f)};
 }
@@ -356,7 +361,7 @@ double memory_of_automatic_multigrid(const Footprint *f, const Settings *s, int 
     for (OperatorSettings *op = with->operators; op < with->operators + with->operator_count; op++)
         if (s->program != PROGRAM_INVERT || op->mu != 0)
             choose_multigrid(&op->solver);
-    double added = fmax(multigrid(f, with, largest_batch) - multigrid(f, s, largest_batch),
+    double added = fmax(multigrid(f, with) - multigrid(f, s),
                         memory_of_run(f, with, largest_batch).fields - memory_of_run(f, s, largest_batch).fields);
     free(with);
     return fmax(0, added);

@@ -33,7 +33,8 @@ double memory_of_automatic_multigrid(const Footprint *f, const Settings *setting
 /* For sizing batches, so these allow for solves that have to go on in double precision: what each member of a batch
  * adds, source and solution included, and what the operators take whatever the batch. */
 Memory memory_of_member(const Footprint *f, const OperatorSettings *op);
-double memory_of_operators(const Footprint *f, const OperatorSettings *operators, int count);
+double memory_of_operators(const Footprint *f, const OperatorSettings *operators, int count,
+                           const MultigridSettings *keys);
 double memory_of_smearing(const Footprint *f, const Settings *settings);
 
 /* The size of equal batches for `count` solves, if at most `largest` fit. At least 1. */
