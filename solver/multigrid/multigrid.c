@@ -106,25 +106,27 @@ bool multigrid_has_room(Gauge *gauge)
     return lack <= 0;
 }
 
-Fermion multigrid_save(const Gauge *gauge)
+void *multigrid_save(const Gauge *gauge)
 {
     const Multigrid *mg = gauge->attached;
-    const Level *fine = mg && mg->state != NEEDS_SET_UP && mg->fields == gauge->fields ? mg->fine : NULL;
-    Fermion saved = fine ? fermion_like(fine->tests) : (Fermion){0};
-    if (fine)
-        fermion_copy(saved, fine->tests);
+    if (!mg || !mg->fine || mg->state == NEEDS_SET_UP || mg->fields != gauge->fields)
+        return NULL;
+    Vectors tests = mg->fine->tests.vectors;
+    void *saved = memory_take(gauge->lattice, tests.member_stride, FOR_HOST);
+    gauge->lattice->backend.download(saved, tests.data, tests.member_stride);
     return saved;
 }
 
-void multigrid_restore(Gauge *gauge, Fermion *saved)
+void multigrid_restore(Gauge *gauge, void *saved)
 {
     if (!multigrid_levels(gauge))
         return;
     Multigrid *mg = gauge->attached;
-    mg->state = saved->lattice ? NEEDS_BASIS : NEEDS_SET_UP;
-    if (saved->lattice)
-        fermion_copy(mg->fine->tests, *saved);
-    fermion_destroy(saved);
+    Vectors tests = mg->fine->tests.vectors;
+    mg->state = saved ? NEEDS_BASIS : NEEDS_SET_UP;
+    if (saved)
+        gauge->lattice->backend.upload(tests.data, saved, tests.member_stride);
+    memory_release(gauge->lattice, saved);
 }
 
 static State state_for(const Multigrid *mg, const Dirac *d)

@@ -31,9 +31,10 @@ MultigridBytes multigrid_bytes(const int local_extents[4], int ranks, const Mult
 /* For a solve, and for the hierarchy unless that is there. */
 bool multigrid_has_room(Gauge *gauge);
 
-/* The test vectors, for links that may come back; empty if there are none. Restoring them destroys the copy. */
-Fermion multigrid_save(const Gauge *gauge);
-void multigrid_restore(Gauge *gauge, Fermion *saved);
+/* The test vectors, for links that may come back, or NULL if there are none for them. The copy is on the host, where it
+ * takes no room from the solves. Restore it, or give it to memory_release(). */
+void *multigrid_save(const Gauge *gauge);
+void multigrid_restore(Gauge *gauge, void *saved);
 
 /* The fine level, or NULL before the first solve. */
 struct Level *multigrid_levels(const Gauge *gauge);

@@ -232,7 +232,7 @@ static void write_links(Run *run, const Chain *chain, const char *path, int bits
 void chain_store(Run *run, const Chain *chain, const Checkpoint *checkpoint)
 {
     write_links(run, chain, checkpoint->file, 64, checkpoint->plaquette);
-    timer_start_quietly("write_small_files");
+    timer_start("write_small_files");
     store_counter_write(&run->lattice->grid, counter_file, chain->store, chain->trajectory, checkpoint->file);
     timer_stop();
 }

@@ -78,7 +78,7 @@ static void write_results(const Job *job, WilsonLoops loops, double seconds)
     }
     if (run_gauge_action(job->run).c1 != 0)
         snprintf(rectangle, sizeof rectangle, " %e", loops.rectangle);
-    timer_start_quietly("write_small_files");
+    timer_start("write_small_files");
     if (t->reversed)
         text_file_append(&job->run->lattice->grid, return_check_file,
                          "%08d ddh = %1.4e ddh/dh = %1.4e ddh/H = %1.4e ddU= %1.4e\n", job->chain.trajectory,
@@ -124,7 +124,7 @@ static int trajectories_left(const Job *job)
 static void write_journal(Job *job)
 {
     job->journal.length = job->run->settings.run_length;
-    timer_start_quietly("write_small_files");
+    timer_start("write_small_files");
     journal_write(&job->run->lattice->grid, &job->journal);
     timer_stop();
 }
@@ -167,7 +167,7 @@ static void do_due_work(Job *job)
     }
     measure_all(job, c->slices);
     c->work_is_due = false;
-    timer_start_quietly("write_small_files");
+    timer_start("write_small_files");
     journal_write(&job->run->lattice->grid, &job->journal);
     timer_stop();
 }

@@ -82,7 +82,7 @@ static void check_reversibility(Trajectory *t, Action *action, const Settings *s
 {
     Gauge *gauge = action->gauge, *end = gauge_create(gauge->lattice);
     gauge_copy(end, gauge);
-    Fermion vectors = multigrid_save(gauge);
+    void *vectors = multigrid_save(gauge);
     integrate(action, &settings->integrator, momenta, -settings->integrator.tau);
     t->reversed = true;
     t->reversed_change = energy_change(action, momenta, kinetic);
@@ -92,7 +92,7 @@ static void check_reversibility(Trajectory *t, Action *action, const Settings *s
         t->energy += (m->settings->type == MONOMIAL_GAUGE ? -1 : 1) * m->start_action + m->start_trace_log;
     gauge_swap(gauge, end);
     gauge_destroy(end);
-    multigrid_restore(gauge, &vectors);
+    multigrid_restore(gauge, vectors);
 }
 
 Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream *stream, int number)
@@ -101,7 +101,7 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
     gauge_copy(start, gauge);
     Algebra momenta = algebra_create(gauge->lattice);
     double kinetic = action_refresh(action, settings, momenta, stream, number);
-    Fermion vectors = multigrid_save(gauge); /* the heatbaths may have made them, or made them better */
+    void *vectors = multigrid_save(gauge); /* the heatbaths may have made them, or made them better */
     integrate(action, &settings->integrator, momenta, settings->integrator.tau);
 
     Trajectory t = {.energy_change = energy_change(action, momenta, kinetic)};
@@ -115,10 +115,10 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
 
     if (t.accepted) {
         gauge_project(gauge);
-        fermion_destroy(&vectors);
+        memory_release(gauge->lattice, vectors);
     } else {
         gauge_swap(gauge, start);
-        multigrid_restore(gauge, &vectors);
+        multigrid_restore(gauge, vectors);
     }
     action_release(action);
     algebra_destroy(&momenta);

@@ -276,9 +276,9 @@ static int batch_of_operator(const Settings *s, const OperatorSettings *op, int 
     return even_batch((double)series_length(s, op), fmin(largest_batch, fmin(s->max_batch, most)));
 }
 
-/* The hierarchy of the multigrid solver lasts for the whole run. The HMC keeps copies of the test vectors for links
- * that may come back. */
-static double multigrid(const Footprint *f, const Settings *s)
+/* The hierarchy of the multigrid solver lasts for the whole run. The HMC keeps copies of the test vectors on the host,
+ * for links that may come back. */
+static Memory multigrid(const Footprint *f, const Settings *s)
 {
     bool is_used = false;
     for (const MonomialSettings *m = s->monomials; m < s->monomials + s->monomial_count; m++)
@@ -288,10 +288,10 @@ static double multigrid(const Footprint *f, const Settings *s)
     for (const OperatorSettings *op = s->operators; op < s->operators + s->operator_count; op++)
         is_used |= s->program == PROGRAM_INVERT && uses_multigrid(op);
     if (!is_used)
-        return 0;
+        return (Memory){0};
     int copies = s->program == PROGRAM_HMC ? 1 + s->reversibility_check : 0;
-    return multigrid_bytes(f->local, f->ranks, &s->multigrid).lasting +
-           copies * spinors(f, SINGLE, plan_levels(f->local, f->ranks, &s->multigrid, 0).level[0].vectors);
+    return (Memory){multigrid_bytes(f->local, f->ranks, &s->multigrid).lasting,
+                    copies * spinors(f, SINGLE, plan_levels(f->local, f->ranks, &s->multigrid, 0).level[0].vectors)};
 }
 
 static double measurements(Derived *d, const Settings *s, int largest_batch)
@@ -338,9 +338,10 @@ Memory memory_of_run(const Footprint *f, const Settings *s, int largest_batch)
     }
     /* Site tables: the place of each site, and eight neighbours for each group of four. */
     double tables = sizeof(int) * (f->sites + 2 * f->with_ghosts);
-    return (Memory){tables + whole(f, links_shape(DOUBLE)) + multigrid(f, s) +
+    Memory hierarchy = multigrid(f, s);
+    return (Memory){tables + whole(f, links_shape(DOUBLE)) + hierarchy.fields +
                         fmax(peak.fields, f->on_gpu ? chunk_of_links(f) : 0),
-                    peak.host + 3 * chunk_of_links(f)};
+                    peak.host + hierarchy.host + 3 * chunk_of_links(f)};
 }
 
 static void choose_multigrid(SolverSettings *solver)
@@ -361,7 +362,7 @@ double memory_of_automatic_multigrid(const Footprint *f, const Settings *s, int 
     for (OperatorSettings *op = with->operators; op < with->operators + with->operator_count; op++)
         if (s->program != PROGRAM_INVERT || op->mu != 0)
             choose_multigrid(&op->solver);
-    double added = fmax(multigrid(f, with) - multigrid(f, s),
+    double added = fmax(multigrid(f, with).fields - multigrid(f, s).fields,
                         memory_of_run(f, with, largest_batch).fields - memory_of_run(f, s, largest_batch).fields);
     free(with);
     return fmax(0, added);

@@ -214,9 +214,9 @@ static void aged_vectors_are_refreshed_and_saved_ones_come_back(void **state)
 {
     Dirac d = light_operator(*state);
     Gauge *start = unit_links(*state), *turned = unit_links(*state);
-    assert_null(multigrid_save(d.gauge).lattice);
+    assert_null(multigrid_save(d.gauge));
     int at_first = iterations_of(&d, usual);
-    Fermion saved = multigrid_save(d.gauge);
+    void *saved = multigrid_save(d.gauge);
     gauge_copy(start, d.gauge);
     gauge_copy(turned, d.gauge);
     transform_links(turned);
@@ -230,8 +230,7 @@ static void aged_vectors_are_refreshed_and_saved_ones_come_back(void **state)
     assert_int_equal(calls("mg_refresh"), 1);
 
     gauge_swap(d.gauge, start);
-    multigrid_restore(d.gauge, &saved);
-    assert_null(saved.lattice);
+    multigrid_restore(d.gauge, saved);
     assert_at_most(iterations_of(&d, usual), at_first + 2);
     assert_int_equal(calls("mg_restore"), 1);
     assert_int_equal(calls("mg_setup"), 1);
@@ -259,14 +258,14 @@ static void rough_vectors_are_smoothed_before_they_cost_iterations(void **state)
 static void vectors_of_other_links_are_not_saved(void **state)
 {
     Dirac d = easy_operator(*state, 2);
-    Fermion saved = multigrid_save(d.gauge);
+    void *saved = multigrid_save(d.gauge);
     iterations_of(&d, usual);
-    multigrid_restore(d.gauge, &saved);
-    assert_null(multigrid_save(d.gauge).lattice);
+    multigrid_restore(d.gauge, saved);
+    assert_null(multigrid_save(d.gauge));
     iterations_of(&d, usual);
-    assert_non_null(multigrid_save(d.gauge).lattice);
+    assert_non_null(multigrid_save(d.gauge));
     gauge_set_unit(d.gauge);
-    assert_null(multigrid_save(d.gauge).lattice);
+    assert_null(multigrid_save(d.gauge));
 }
 
 /* The hierarchy is that of one flavour. Each shift is a member with its own nu. */
@@ -414,8 +413,8 @@ static void nothing_is_left_behind(void **state)
         Dirac d = with_levels(operator_of_kind(TWISTED_CLOVER, gauge_create(lattice)), 3);
         gauge_copy(d.gauge, links);
         assert_true(solve_schur(&d, x[k], b, usual, NULL).converged);
-        Fermion saved = multigrid_save(d.gauge);
-        multigrid_restore(d.gauge, &saved);
+        void *saved = multigrid_save(d.gauge);
+        multigrid_restore(d.gauge, saved);
         step_links(d.gauge, 0.01, 3);
         iterations_of(&d, usual);
         gauge_destroy(d.gauge);
