@@ -31,14 +31,13 @@ static Poles poles_of(const Monomial *m)
     return poles;
 }
 
-/* m->kept = (Qhat Qhat^dag + shifts)^-1 b. The heatbath is left to CG, which shows its cost and the spectrum. */
-static void solve(Monomial *m, Purpose purpose, Fermion b, int count, const double *shifts)
+/* m->kept = (Qhat Qhat^dag + shifts)^-1 b. */
+static void solve(Monomial *m, Purpose purpose, Fermion b, int count, const double *shifts, PoleStart without_guess)
 {
     Dirac d = monomial_operator(m);
     Goal goal = monomial_goal(m, purpose, m->settings->solver);
     timer_start(m->settings->doublet ? "solve_mms_nd" : "solve_mms_tm");
-    bool is_heatbath = b.vectors.data != m->phi.vectors.data;
-    PoleStart start = monomial_prepare_solutions(m, count) ? FROM_GUESS : is_heatbath ? BY_CG_ALONE : FROM_ZERO;
+    PoleStart start = monomial_prepare_solutions(m, count) ? FROM_GUESS : without_guess;
     Spectrum seen;
     Outcome outcome = solve_poles(&d, m->kept, b, shifts, start, goal, &seen);
     monomial_watch_spectrum(m, seen);
@@ -51,7 +50,7 @@ static void heatbath(Monomial *m, Fermion noise)
     monomial_record_spectrum(m);
     Dirac d = monomial_operator(m);
     Poles poles = poles_of(m);
-    solve(m, FOR_ENERGY, noise, poles.count, poles.nu_squared);
+    solve(m, FOR_ENERGY, noise, poles.count, poles.nu_squared, BY_CG_ALONE); /* CG shows its cost and the spectrum */
     fermion_zero(m->phi);
     for (int j = 0; j < poles.count; j++) {
         Fermion x = fermion_member(m->kept, j);
@@ -67,7 +66,7 @@ static double action(Monomial *m)
 {
     Dirac d = monomial_operator(m);
     Poles poles = poles_of(m);
-    solve(m, FOR_ENERGY, m->phi, poles.count, poles.mu_squared);
+    solve(m, FOR_ENERGY, m->phi, poles.count, poles.mu_squared, FROM_ZERO);
     long double sum = fermion_norm(m->phi);
     for (int j = 0; j < poles.count; j++)
         sum += (long double)poles.r[j] * inverse_form(&d, m->phi, fermion_member(m->kept, j), poles.mu_squared[j]);
@@ -79,7 +78,7 @@ static void add_force(Monomial *m, Force *force)
     enum { AT_ONCE = 2 }; /* more would take more memory than the solver has just left */
     Dirac d = monomial_operator(m), adjoint = dirac_adjoint(d);
     Poles poles = poles_of(m);
-    solve(m, FOR_FORCE, m->phi, poles.count, poles.mu_squared);
+    solve(m, FOR_FORCE, m->phi, poles.count, poles.mu_squared, FROM_ZERO);
     for (int j = 0; j < poles.count; j++)
         poles.r[j] *= -2;
     for (int first = 0; first < poles.count; first += AT_ONCE) {

@@ -209,9 +209,9 @@ static void bring_up_to_date(Multigrid *mg, const Dirac *d)
     mg->changes = d->gauge->changes;
 }
 
-static Record record_for(const Dirac *d, int members, double work)
+static Record record_for(const Dirac *d, int members)
 {
-    return (Record){{d->kappa, fabs(d->twist), fabs(d->rho) + fabs(d->nu[0]), members}, work};
+    return (Record){{d->kappa, fabs(d->twist), fabs(d->rho) + fabs(d->nu[0]), members}, INFINITY};
 }
 
 static bool is_same_work(const Record *a, const Record *b)
@@ -239,7 +239,7 @@ static void note_work(Multigrid *mg, const Dirac *d, int members, double work, d
     enum { LEAST_GAIN = 5 }; /* below it the count of iterations is too coarse a measure */
     if (gain < LEAST_GAIN * members)
         return;
-    Record wanted = record_for(d, members, INFINITY), *record = NULL;
+    Record wanted = record_for(d, members), *record = NULL;
     for (int k = 0; k < mg->recorded && k < OPERATORS_KEPT; k++)
         if (is_same_work(&mg->records[k], &wanted))
             record = &mg->records[k];

@@ -96,12 +96,16 @@ void level_mix(const Level *level, Fermion out, int count, const Fermion *in, We
     REQUIRE(count <= MOST_TERMS && out.members <= MAX_COLUMNS);
     for (int left = count; left > 0;) {
         MixArguments a = {.out = out.vectors};
-        for (bool keeps = left<count; left> 0 && a.count < MAX_MIXED; a.count++, keeps = false) {
-            left -= !keeps;
-            a.in[a.count] = keeps ? out.vectors : in[left].vectors;
+        if (left < count) { /* the sum so far is the first term */
+            a.in[a.count++] = out.vectors;
+            for (int m = 0; m < out.members; m++)
+                a.weight[m][0][0] = 1;
+        }
+        for (; left > 0 && a.count < MAX_MIXED; a.count++) {
+            a.in[a.count] = in[--left].vectors;
             for (int m = 0; m < out.members; m++) {
-                a.weight[m][a.count][0] = keeps ? 1 : (float)creal(weights[m][left]);
-                a.weight[m][a.count][1] = keeps ? 0 : (float)cimag(weights[m][left]);
+                a.weight[m][a.count][0] = (float)creal(weights[m][left]);
+                a.weight[m][a.count][1] = (float)cimag(weights[m][left]);
             }
         }
         Launch launch =

@@ -1,8 +1,6 @@
 #include "invert/batch_size.h"
 
-#include "invert/series.h"
 #include "program/room.h"
-#include "solver/multigrid/multigrid.h"
 
 #include <math.h>
 
@@ -24,7 +22,5 @@ int batch_size(const Run *run, const OperatorSettings *op, Room room)
     Memory member = memory_of_member(&f, op);
     double fitting = f.on_gpu ? fmin(room.fields / member.fields, room.host / fmax(member.host, 1))
                               : room.fields / (member.fields + member.host);
-    return even_batch((double)series_length(&run->settings, op),
-                      fmin(fitting, fmin(run->settings.max_batch,
-                                         op->solver.choice == SOLVER_MULTIGRID ? MULTIGRID_BATCH : MAX_BATCH)));
+    return batch_of_operator(&run->settings, op, fitting);
 }

@@ -270,7 +270,7 @@ static int batch_of_correlators(const Settings *s, const MeasurementSettings *m,
     return even_batch(m->all_time_slices ? s->extents[0] : m->samples, fmin(largest_batch, LARGEST_USEFUL_BATCH));
 }
 
-static int batch_of_operator(const Settings *s, const OperatorSettings *op, int largest_batch)
+int batch_of_operator(const Settings *s, const OperatorSettings *op, double largest_batch)
 {
     int most = op->solver.choice == SOLVER_MULTIGRID ? MULTIGRID_BATCH : MAX_BATCH;
     return even_batch((double)series_length(s, op), fmin(largest_batch, fmin(s->max_batch, most)));

@@ -40,6 +40,9 @@ double memory_of_smearing(const Footprint *f, const Settings *settings);
 /* The size of equal batches for `count` solves, if at most `largest` fit. At least 1. */
 int even_batch(double count, double largest);
 
+/* The same for the sources of an operator of invert, within MaxBatchSize and what its solver takes at a time. */
+int batch_of_operator(const Settings *s, const OperatorSettings *op, double largest_batch);
+
 /* Measurements and the library solve no more sources at a time. */
 enum { LARGEST_USEFUL_BATCH = 12 };
 
