@@ -22,7 +22,6 @@ static const double aimed_share = 0.8;
 /* Its squared norms are those that the iteration sees, but without the scale. */
 typedef struct {
     Outcome outcome;
-    double shift;
     double scale; /* the iteration works on residuals times this, which keeps them in the range of floats */
     double rr, aim;
     double rate;      /* of rr, per iteration */
@@ -43,6 +42,11 @@ typedef struct {
     Krylov krylov;
     Fermion p; /* unless the system is of first order */
 } Solve;
+
+static double shift_of(const Solve *s, int m)
+{
+    return s->d->nu[m] * s->d->nu[m];
+}
 
 /* r = the residual of member m. Returns its squared norm. */
 static double true_residual(const Solve *s, int m, Fermion r)
@@ -102,7 +106,7 @@ static void replace_residual(Solve *s, int m, bool is_start, bool x_is_zero)
     bool is_stuck = !is_start && outcome->residual > member->best / 2;
     outcome->converged = isfinite(outcome->residual) &&
                          (outcome->residual <= outcome->target ||
-                          (is_stuck && is_rounding_floor(*outcome, fermion_member(s->x, m), member->shift)));
+                          (is_stuck && is_rounding_floor(*outcome, fermion_member(s->x, m), shift_of(s, m))));
     if (outcome->converged || !isfinite(outcome->residual) || outcome->iterations >= s->max_iterations)
         s->open &= ~(1U << m);
     else
@@ -164,11 +168,12 @@ static bool advance(Solve *s)
     return is_finite;
 }
 
-static bool wants_true_residual(const Solve *s, const Member *member)
+static bool wants_true_residual(const Solve *s, int m)
 {
+    const Member *member = &s->member[m];
     if (member->remaining == 0 || member->outcome.iterations >= s->max_iterations || has_stalled(member))
         return true;
-    double drift = pow(rounding_of(s->krylov.ring.vectors.precision) * (1 + member->shift), 2) * member->travel.xx;
+    double drift = pow(rounding_of(s->krylov.ring.vectors.precision) * (1 + shift_of(s, m)), 2) * member->travel.xx;
     return drift > (follows_iteration(member) ? largest_drift * largest_drift : 1) * member->rr;
 }
 
@@ -187,7 +192,7 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
         s->p = krylov_directions(&s->krylov, s->x.members);
     krylov_precondition(&s->krylov);
     for (int m = 0; m < s->x.members; m++) {
-        s->member[m].rate = rate_for_shift(s->member[m].shift);
+        s->member[m].rate = rate_for_shift(shift_of(s, m));
         if (has_member(s->open, m))
             replace_residual(s, m, true, x_is_zero);
     }
@@ -197,7 +202,7 @@ static void iterate_in(Solve *s, Precision precision, bool x_is_zero)
         log_progress("CG: iteration %d, squared residual %.1e of %.1e", first->outcome.iterations, first->rr,
                      first->outcome.target);
         for (int m = 0; m < s->x.members; m++) {
-            if (has_member(s->open, m) && wants_true_residual(s, &s->member[m]))
+            if (has_member(s->open, m) && wants_true_residual(s, m))
                 replace_residual(s, m, false, false);
             stalled = stalled || (has_member(s->open, m) && has_stalled(&s->member[m]));
         }
@@ -214,7 +219,7 @@ static Outcome solve(Solve *s, bool from_guess, Goal goal, Outcome *each)
     start_outcomes(each, goal, fermion_only(s->b, s->open));
     for (int m = 0; m < s->x.members; m++)
         if (has_member(s->open, m))
-            s->member[m] = (Member){.outcome = each[m], .shift = s->d->nu[m] * s->d->nu[m]};
+            s->member[m] = (Member){.outcome = each[m]};
     if (!from_guess)
         fermion_zero(s->x);
     Precision fastest = s->x.lattice->backend.fastest;

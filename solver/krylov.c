@@ -6,18 +6,18 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { SUMS_PER_ITERATION = CG_ROWS * MAX_BATCH, USUAL_LENGTH = MAX_DIRECTIONS / 2 };
+enum { SUMS_PER_ITERATION = CG_ROWS * MAX_BATCH };
 
 int krylov_ring_length(int flavours, int members, Precision precision)
 {
     if ((flavours == 2 && members > 3) || precision == DOUBLE)
-        return USUAL_LENGTH / 2;
-    return precision == HALF && members == 1 ? MAX_DIRECTIONS : USUAL_LENGTH;
+        return USUAL_RUN_LENGTH / 2;
+    return precision == HALF && members == 1 ? MAX_DIRECTIONS : USUAL_RUN_LENGTH;
 }
 
 int krylov_run_length(const Krylov *k, int iterations)
 {
-    return MIN(k->length, iterations < 8 * MAX_DIRECTIONS ? USUAL_LENGTH : MAX_DIRECTIONS);
+    return MIN(k->length, iterations < 8 * MAX_DIRECTIONS ? USUAL_RUN_LENGTH : MAX_DIRECTIONS);
 }
 
 Krylov krylov_create(const Dirac *d, Precision precision, int members, KeptVector kept, int length)
@@ -202,7 +202,7 @@ void krylov_collect(const Krylov *k, const KrylovWeights *weights, Fermion x, Fe
             memcpy(a.beta[slots], weights->beta[m], sizeof a.beta[0]);
             taken |= 1U << m;
         }
-        double bytes = 2 * (fermion_site_bytes(x) + fermion_site_bytes(p)) + roundup(a.count, USUAL_LENGTH / 2) *
+        double bytes = 2 * (fermion_site_bytes(x) + fermion_site_bytes(p)) + roundup(a.count, USUAL_RUN_LENGTH / 2) *
                                                                                  fermion_site_bytes(first) /
                                                                                  (first.members == 1 ? slots : 1);
         Launch launch = launch_on_sites(x.lattice, KERNEL_cg_collect, &a, taken, bytes, 96.0 * a.count * x.flavours);

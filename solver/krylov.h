@@ -13,6 +13,8 @@
 #include "dirac/dirac.h"
 #include "lattice/replay.h"
 
+enum { USUAL_RUN_LENGTH = MAX_DIRECTIONS / 2 };
+
 typedef struct {
     double alpha, beta; /* beta is for the next iteration */
     double rr;          /* after the iteration */

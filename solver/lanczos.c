@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { RUN_LENGTH = MAX_DIRECTIONS / 2 };
-
 typedef struct {
     Krylov krylov;
     Tridiagonal t;
@@ -31,11 +29,11 @@ static void lanczos_end(Lanczos *l)
 /* Results are looked at after each sixteenth or so of the iterations. Returns the squared residual of CG. */
 static double lanczos_extend(Lanczos *l, int max_iterations, double smallest_residual)
 {
-    int end = (int)fmin(l->t.size + fmax(RUN_LENGTH, l->t.size / 16.0), max_iterations);
+    int end = (int)fmin(l->t.size + fmax(USUAL_RUN_LENGTH, l->t.size / 16.0), max_iterations);
     double rr = INFINITY;
     while (l->t.size < end && !l->exhausted && rr > smallest_residual) {
         KrylovSteps steps;
-        int count = (int)fmin(RUN_LENGTH, max_iterations - l->t.size);
+        int count = (int)fmin(USUAL_RUN_LENGTH, max_iterations - l->t.size);
         krylov_run(&l->krylov, 1, count, steps);
         for (int n = 0; n < count && !l->exhausted; n++) {
             tridiagonal_append(&l->t, steps[n][0]);

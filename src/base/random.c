@@ -50,7 +50,7 @@ static void seed_generators(const RandomStream *stream, RanluxInteger seeded[4])
     }
 }
 
-void random_tables(const RandomStream *stream, RandomTables *tables)
+static void make_tables(const RandomStream *stream, RandomTables *tables)
 {
     /* Times R: 1, and the multiplier 2^-48 of one term. */
     const RanluxInteger one = {{UINT64_MAX, UINT64_MAX, UINT64_MAX, (1ULL << 48) - 1}}, term = {{[8] = 1 << 16}};
@@ -69,6 +69,17 @@ void random_tables(const RandomStream *stream, RandomTables *tables)
     }
 }
 
+/* Making them takes longer than drawing a small field. */
+const RandomTables *random_tables(const RandomStream *stream)
+{
+    static RandomTables tables;
+    static RandomStream made_for;
+    if (stream->seed != made_for.seed || stream->luxury != made_for.luxury || stream->bits != made_for.bits)
+        make_tables(stream, &tables);
+    made_for = *stream;
+    return &tables;
+}
+
 uint64_t random_skip(RandomStream *stream, uint64_t count)
 {
     const uint64_t limit = 48ULL << 8 * RANLUX_DIGITS;
@@ -81,10 +92,8 @@ uint64_t random_skip(RandomStream *stream, uint64_t count)
 double random_uniform(RandomStream *stream)
 {
     uint64_t n = random_skip(stream, 1), block = 4 * STATE_BITS / stream->bits;
-    RandomTables *tables = checked_calloc(1, sizeof *tables);
-    random_tables(stream, tables);
+    const RandomTables *tables = random_tables(stream);
     RanluxInteger state = ranlux_jump(tables->seeded[n % 4], tables->powers, n / block), digits = ranlux_digits(&state);
-    free(tables);
     return ranlux_number(&digits, stream->bits, (int)(n % block / 4));
 }
 

@@ -36,6 +36,7 @@ typedef struct {
     RanluxInteger powers[RANLUX_DIGITS * 256];
 } RandomTables;
 
-void random_tables(const RandomStream *stream, RandomTables *tables);
+/* They are good until the next call for another stream. */
+const RandomTables *random_tables(const RandomStream *stream);
 
 #endif

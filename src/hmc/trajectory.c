@@ -101,11 +101,11 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
     gauge_copy(start, gauge);
     Algebra momenta = algebra_create(gauge->lattice);
     double kinetic = action_refresh(action, settings, momenta, stream, number);
-    void *vectors = multigrid_save(gauge); /* the heatbaths may have made them, or made them better */
+    bool forced = number < settings->thermalisation_sweeps;
+    void *vectors = forced ? NULL : multigrid_save(gauge); /* the heatbaths may have made them, or made them better */
     integrate(action, &settings->integrator, momenta, settings->integrator.tau);
 
     Trajectory t = {.energy_change = energy_change(action, momenta, kinetic)};
-    bool forced = number < settings->thermalisation_sweeps;
     if (forced && !isfinite(t.energy_change))
         fail("trajectory %d would be accepted for thermalisation, but its change of energy is %f", number,
              t.energy_change);

@@ -64,12 +64,10 @@ void polar_noise(Sites field, const RandomStream *stream)
 {
     Lattice *lattice = field.lattice;
     const Grid *grid = &lattice->grid;
-    RandomTables *tables = checked_calloc(1, sizeof *tables);
-    random_tables(stream, tables);
+    const RandomTables *tables = random_tables(stream);
     RanluxInteger *powers = memory_with(lattice, tables->powers, sizeof tables->powers);
     PolarArguments a = {.powers = powers, .field = {field.parity[EVEN], field.parity[ODD]}};
     memcpy(a.seeded, tables->seeded, sizeof a.seeded);
-    free(tables);
 
     int *counts = count_accepted(lattice, a, field.numbers * grid->global_volume);
     a.items = grid->local_volume / grid->local[3];

@@ -198,6 +198,7 @@ typedef enum {
 
 typedef struct {
     Box box;
+    int first;      /* the item of the box at which the launch and the array begin */
     char *field[2]; /* the sites of each parity, in double precision */
     double *array;
     int numbers;  /* per site */

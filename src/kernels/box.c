@@ -1,8 +1,6 @@
 /* Between fields and plain arrays. Items are the sites of a Box. */
 #include "kernels/box.h"
 
-#include "kernels/box_arguments.h"
-
 SITE void read_number(double *re, double *im, const BoxArguments *a, size_t k)
 {
     if (a->reading == AS_Z4) {
@@ -20,11 +18,10 @@ SITE void read_number(double *re, double *im, const BoxArguments *a, size_t k)
     }
 }
 
-SITE void box_copy(const BoxPartArguments *part, Thread at, bool into_field)
+SITE void box_copy(const BoxArguments *a, Thread at, bool into_field)
 {
-    const BoxArguments *a = &part->whole;
     for (int item = at.site; item < at.site + LANES; item++) {
-        int position = box_position(at.layout, &a->box, part->first + item);
+        int position = box_position(at.layout, &a->box, a->first + item);
         if (position < 0)
             continue;
         int site = at.layout->site_at[position];
@@ -43,19 +40,19 @@ SITE void box_copy(const BoxPartArguments *part, Thread at, bool into_field)
     }
 }
 
-SITE void box_import(const BoxPartArguments *a, Thread at, real *sum)
+SITE void box_import(const BoxArguments *a, Thread at, real *sum)
 {
     (void)sum;
     box_copy(a, at, true);
 }
-EXPORT_KERNEL(box_import, BoxPartArguments, 0, ADD_UP, 512);
+EXPORT_KERNEL(box_import, BoxArguments, 0, ADD_UP, 512);
 
-SITE void box_export(const BoxPartArguments *a, Thread at, real *sum)
+SITE void box_export(const BoxArguments *a, Thread at, real *sum)
 {
     (void)sum;
     box_copy(a, at, false);
 }
-EXPORT_KERNEL(box_export, BoxPartArguments, 0, ADD_UP, 512);
+EXPORT_KERNEL(box_export, BoxArguments, 0, ADD_UP, 512);
 
 SITE void slice_correlators(const SliceArguments *a, Thread at, real *sum)
 {

@@ -1,9 +1,7 @@
 #include "lattice/arrays.h"
 
 #include "base/error.h"
-#include "kernels/box_arguments.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 Sites sites_of_whole_field(Lattice *lattice, const void *field, Shape shape)
@@ -51,8 +49,8 @@ Launch launch_on_box(const Lattice *lattice, KernelId kernel, const void *argume
 static void copy_box(Sites field, KernelId kernel, Box box, int first, int count, double *array, Reading reading,
                      double scale)
 {
-    BoxPartArguments a = {
-        {box, {field.parity[EVEN], field.parity[ODD]}, array, field.numbers, field.rotation, reading, scale}, first};
+    BoxArguments a = {box,     first, {field.parity[EVEN], field.parity[ODD]}, array, field.numbers, field.rotation,
+                      reading, scale};
     Launch launch = launch_on_box(field.lattice, kernel, &a, &box, 0);
     launch.items = launch.last = count;
     launch.bytes = 32.0 * field.numbers * count;
@@ -110,8 +108,7 @@ static void draw_box(Sites field, const RandomStream *stream, uint64_t start, co
 {
     Lattice *lattice = field.lattice;
     int per_site = field.numbers * (reading == AS_Z4 ? 1 : 2) / (box.parity == BOTH_PARITIES ? 1 : 2);
-    RandomTables *tables = checked_calloc(1, sizeof *tables);
-    random_tables(stream, tables);
+    const RandomTables *tables = random_tables(stream);
     RanluxArguments a = {.start = start + (uint64_t)corner[3] * per_site, .length = box.extent[3] * per_site};
     uint64_t step = per_site;
     int rows = 1;
@@ -122,7 +119,6 @@ static void draw_box(Sites field, const RandomStream *stream, uint64_t start, co
     }
     memcpy(a.seeded, tables->seeded, sizeof a.seeded);
     RanluxInteger *powers = memory_with(lattice, tables->powers, sizeof tables->powers);
-    free(tables);
     a.powers = powers;
     a.out = memory_take(lattice, sizeof(double) * rows * a.length, FOR_FIELDS);
 
