@@ -136,13 +136,14 @@ static void correct_on_coarser_level(const Level *level, const Dirac *d, Fermion
     fermion_destroy(&both);
 }
 
-/* z = roughly M^-1 r, and w = r - M z, which comes from the same powers. */
-static void precondition(const Level *level, const Dirac *d, Fermion z, Fermion w, Fermion r)
+/* z = roughly M^-1 r, and w = r - M z, which comes from the same powers. Returns the work of the smoother. */
+static double precondition(const Level *level, const Dirac *d, Fermion z, Fermion w, Fermion r)
 {
     if (has_coarser(level, d)) {
         correct_on_coarser_level(level, d, z, r);
         level_residual(level, d, w, r, z);
     }
+    double before = level->lattice->work;
     Powers p = powers_create(level, r.members, w);
     for (int done = 0; done < level->plan.smoothing; done += MAX_DEGREE) {
         int degree = (int)fmin(MAX_DEGREE, level->plan.smoothing - done);
@@ -162,6 +163,7 @@ static void precondition(const Level *level, const Dirac *d, Fermion z, Fermion 
         level_mix(level, w, degree + 1, terms + 1, weights);
     }
     fermion_destroy(&p.all);
+    return level->lattice->work - before;
 }
 
 /* Between restarts. With images q_k = M sum_j of_z[k][j] z_j that are orthonormal, x is sum_j weights[j] z_j. */
@@ -225,8 +227,12 @@ Progress level_solve(const Level *level, const Dirac *d, Fermion x, Fermion r, c
     memcpy(rr, start, r.members * sizeof *rr);
     Progress progress = {0};
     for (bool done = false; !done;) {
-        precondition(level, d, s->z[s->count], s->q[s->count], r);
+        double before = level->lattice->work, smoothing = precondition(level, d, s->z[s->count], s->q[s->count], r);
         add_direction(level, d, s, r, rr);
+        if (progress.iterations > 0) {
+            progress.smoothing_work += smoothing;
+            progress.other_work += level->lattice->work - before - smoothing;
+        }
         done = true;
         progress.gain = 0;
         for (int m = 0; m < r.members; m++) {

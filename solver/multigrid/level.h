@@ -32,7 +32,6 @@ typedef struct {
     double tolerance;      /* of a solve on this level for the one before */
     int iterations;        /* at most, in such a solve */
     int smoothing;         /* operator applications after each coarse correction */
-
 } LevelPlan;
 
 typedef struct {
@@ -50,6 +49,8 @@ typedef struct Level {
     int extents[4], sites, width;
     int items; /* of twelve numbers, in a vector */
 
+    double lack_of_smoothing; /* on level 0: a running mean of what would have been best, less what the plan has */
+
     /* Of a coarse level. */
     void *matrices;
     int *neighbours; /* [site][RHO_TERM], with ghosts from `sites` on */
@@ -62,9 +63,7 @@ typedef struct Level {
     int parts;
     int *block_of;         /* by part */
     Aggregates aggregates; /* on level 0 */
-    int *sorted[RHO_TERM]; /* on level 0, the rows of the basis on each forward face; else the neighbours that go into
-                            * each term
-                            */
+    int *sorted[RHO_TERM]; /* on level 0 the basis's rows on each forward face; else each term's neighbours */
     Fermion tests;         /* the vectors that the basis is made from, as flavours */
 } Level;
 
@@ -127,8 +126,8 @@ void level_coarsen(Level *level, const Dirac *d, bool is_new_basis);
 
 typedef struct {
     int iterations;
-    double
-        gain; /* the sum of the logarithms of what the squared residuals have fallen by; not finite after a breakdown */
+    double gain; /* the sum of the logarithms of the falls of the squared residuals; not finite after a breakdown */
+    double smoothing_work, other_work; /* but for the first iteration, which may have a matrix to invert */
 } Progress;
 
 /* x = M^-1 r by flexible GCR, preconditioned by the coarser levels, until the residual of each member has fallen by

@@ -1,4 +1,4 @@
-/* The outer solver, and the upkeep of the hierarchy.
+/* The upkeep of the hierarchy.
  *
  * When the links have changed, the matrices are made anew from the same basis. The basis ages in two ways. Its vectors
  * soon become rough, which is cheap to see before a solve, and cheap to mend with the smoother. They also drift from
@@ -8,14 +8,13 @@
 
 #include "base/log.h"
 #include "base/timer.h"
+#include "solver/multigrid/outer.h"
 #include "solver/multigrid/plan.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
-enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32, MOST_SLOW_CYCLES = 3 };
+enum { SET_UP_ROUNDS = 4, OPERATORS_KEPT = 32 };
 
 /* By this factor the roughness may grow. In the HMC that takes about 0.04 units of time. */
 static const double most_ageing = 1.5;
@@ -34,9 +33,9 @@ typedef struct {
     State state;
     bool has_failed; /* in the last solve */
     Dirac made_for;
-    long changes, fields,
-        vectors_at;   /* the counts of the links at the last update, set-up, and change of the vectors */
-    double roughness; /* of the test vectors when they were last changed */
+    long fields;                         /* the links' count of them at the last set-up, */
+    long changes, vectors_at, set_up_at; /* and of changes at the last update, change of the vectors, and set-up */
+    double roughness;                    /* of the test vectors when they were last changed */
     double set_up_work, refresh_work, excess;
     Record records[OPERATORS_KEPT];
     int recorded;
@@ -96,37 +95,42 @@ MultigridBytes multigrid_bytes(const int local_extents[4], int ranks, const Mult
     return (MultigridBytes){bytes, volume / 2 * SPINOR * WORK_VECTORS};
 }
 
+static bool is_available(const Lattice *lattice, double bytes)
+{
+    double lack = bytes - (double)lattice->backend.available();
+    grid_max(&lattice->grid, &lack, 1);
+    return lack <= 0;
+}
+
 bool multigrid_has_room(Gauge *gauge)
 {
     const Lattice *lattice = gauge->lattice;
     const Multigrid *mg = multigrid_of(gauge);
     MultigridBytes bytes = multigrid_bytes(lattice->grid.local, lattice->grid.size, &mg->settings);
-    double lack = 1.2 * (bytes.passing + (mg->fine ? 0 : bytes.lasting)) - (double)lattice->backend.available();
-    grid_max(&lattice->grid, &lack, 1);
-    return lack <= 0;
+    return is_available(lattice, 1.2 * (bytes.passing + (mg->fine ? 0 : bytes.lasting)));
 }
 
-void *multigrid_save(const Gauge *gauge)
+SavedVectors multigrid_save(const Gauge *gauge)
 {
     const Multigrid *mg = gauge->attached;
     if (!mg || !mg->fine || mg->state == NEEDS_SET_UP || mg->fields != gauge->fields)
-        return NULL;
+        return (SavedVectors){0};
     Vectors tests = mg->fine->tests.vectors;
-    void *saved = memory_take(gauge->lattice, tests.member_stride, FOR_HOST);
-    gauge->lattice->backend.download(saved, tests.data, tests.member_stride);
+    SavedVectors saved = {memory_take(gauge->lattice, tests.member_stride, FOR_HOST), tests.member_stride};
+    gauge->lattice->backend.download(saved.data, tests.data, saved.bytes);
     return saved;
 }
 
-void multigrid_restore(Gauge *gauge, void *saved)
+void multigrid_restore(Gauge *gauge, SavedVectors saved)
 {
-    if (!multigrid_levels(gauge))
-        return;
-    Multigrid *mg = gauge->attached;
-    Vectors tests = mg->fine->tests.vectors;
-    mg->state = saved ? NEEDS_BASIS : NEEDS_SET_UP;
-    if (saved)
-        gauge->lattice->backend.upload(tests.data, saved, tests.member_stride);
-    memory_release(gauge->lattice, saved);
+    if (multigrid_levels(gauge)) {
+        Multigrid *mg = gauge->attached;
+        Vectors tests = mg->fine->tests.vectors;
+        mg->state = saved.bytes == tests.member_stride ? NEEDS_BASIS : NEEDS_SET_UP;
+        if (mg->state == NEEDS_BASIS)
+            gauge->lattice->backend.upload(tests.data, saved.data, saved.bytes);
+    }
+    memory_release(gauge->lattice, saved.data);
 }
 
 static State state_for(const Multigrid *mg, const Dirac *d)
@@ -159,6 +163,7 @@ static void set_up(Multigrid *mg, const Dirac *d)
 
     mg->refresh_work = (lattice->work - before) / (SET_UP_ROUNDS + 1);
     mg->fields = d->gauge->fields;
+    mg->set_up_at = d->gauge->changes;
     mg->recorded = 0;
 }
 
@@ -219,10 +224,10 @@ static bool is_same_work(const Record *a, const Record *b)
     return a->key[0] == b->key[0] && a->key[1] == b->key[1] && a->key[2] == b->key[2] && a->key[3] == b->key[3];
 }
 
-/* Logs the plan again if the twist of a level has moved far from what was logged. */
+/* Logs the plan again if the smoothing has changed, or the twist of a level has moved far from what was logged. */
 static void log_changes(Multigrid *mg, const Dirac *d)
 {
-    bool has_moved = false;
+    bool has_moved = mg->fine->plan.smoothing != mg->plan.level[0].smoothing;
     for (int depth = 0; depth < mg->plan.shown; depth++) {
         double logged = fmax(mg->plan.level[depth].least_twist, fabs(d->twist));
         double now = fmax(mg->fine[depth].plan.least_twist, fabs(d->twist));
@@ -251,96 +256,41 @@ static void note_work(Multigrid *mg, const Dirac *d, int members, double work, d
     mg->excess += work - record->least_work * gain;
 }
 
-typedef struct {
-    const Dirac *d;
-    Fermion x, b;
-    Outcome *each;
-    int max_iterations;
-    Members open, failed;
-    int slow_cycles[MAX_BATCH]; /* in a row */
-    double gain;                /* the logarithm of what the residuals have fallen by */
-} Solve;
-
-/* r = the true residual of a member. Returns whether the member is to go on. */
-static bool goes_on(Solve *s, int m, Fermion r)
+/* Slow solves may also be owed to age, to the early end of a doublet's levels, or to the twist of a last level that
+ * iterates. The last is borne as long as they converge. */
+static bool is_weak(const Multigrid *mg, const Dirac *d, Attempt made)
 {
-    Outcome *outcome = &s->each[m];
-    Dirac d = dirac_of_member(*s->d, m);
-    Fermion x = fermion_member(s->x, m);
-    double before = outcome->residual;
-    outcome->residual = dirac_schur_residual(&d, r, fermion_member(s->b, m), x);
-    log_line(3, "# Multigrid: member %d, iteration %d: %e", m, outcome->iterations, outcome->residual);
-    s->gain += isfinite(before) && outcome->residual > 0 ? log(before / outcome->residual) : 0;
-    bool is_slow = !(outcome->residual < before / 2);
-    s->slow_cycles[m] = is_slow ? s->slow_cycles[m] + 1 : 0;
-    bool is_stuck = s->slow_cycles[m] >= MOST_SLOW_CYCLES || !isfinite(outcome->residual);
-    outcome->converged = isfinite(outcome->residual) &&
-                         (outcome->residual <= outcome->target || (is_slow && is_rounding_floor(*outcome, x, 0)));
-    if (!outcome->converged && !is_stuck && outcome->iterations < s->max_iterations)
-        return true;
-    s->open &= ~(1U << m);
-    s->failed |= (Members)!outcome->converged << m;
-    return false;
+    return made.is_slow && mg->set_up_at == d->gauge->changes && d->flavours == 1 &&
+           (made.failed || mg->plan.level[mg->plan.count - 1].is_direct);
 }
 
-/* One cycle of GCR, in single precision, for some of the open members. */
-static void run_cycle(Multigrid *mg, Solve *s)
+/* The run has not planned for the memory that this takes, so it leaves half of what seems to be spare. */
+static void strengthen(Multigrid *mg, const Lattice *lattice)
 {
-    const double most_in_single = 1e-4;
-    int flavours = s->d->flavours, chosen[MAX_COLUMNS], count = 0;
-    int room = MIN(MULTIGRID_BATCH / flavours, __builtin_popcount(s->open));
-    Fermion batch = level_vectors(mg->fine, 2, room * flavours), r = fermion_like(fermion_member(s->x, 0));
-    Fermion correction = fermion_flavours(batch, 0, 1), source = fermion_flavours(batch, 1, 1);
-    double tolerances[MAX_COLUMNS];
-    Dirac d = *s->d;
-    d.flipped = 0;
-    for (int m = 0; m < s->x.members && count < room; m++) {
-        if (!has_member(s->open, m) || !goes_on(s, m, r))
-            continue;
-        COMBINE(fermion_member(columns_as_members(source, &d), count),
-                {r, 1 / sqrt(s->each[m].residual), .gamma5 = true});
-        tolerances[flavours * count] = tolerances[flavours * (count + 1) - 1] =
-            fmax(most_in_single, 0.9 * sqrt(s->each[m].target / s->each[m].residual));
-        d.flipped |= (Members)has_member(s->d->flipped, m) << count;
-        d.nu[count] = s->d->nu[m];
-        chosen[count++] = m;
-    }
-    fermion_destroy(&r);
-    if (count > 0) {
-        log_progress("multigrid: iteration %d, squared residual %.1e", s->each[chosen[0]].iterations,
-                     s->each[chosen[0]].residual);
-        /* A short restart can stagnate, and a small batch has the room for a long one. */
-        int columns = flavours * count, restart = MIN(LONGEST_RESTART, mg->plan.restart * MULTIGRID_BATCH / columns);
-        Progress progress = level_solve(mg->fine, &d, fermion_members(correction, 0, columns),
-                                        fermion_members(source, 0, columns), tolerances, restart);
-
-        for (int k = 0; k < count; k++) {
-            Fermion x = fermion_member(s->x, chosen[k]);
-            s->each[chosen[k]].iterations += progress.iterations;
-            if (isfinite(progress.gain))
-                COMBINE(x, TERM(1, x),
-                        TERM(sqrt(s->each[chosen[k]].residual), fermion_member(columns_as_members(correction, &d), k)));
-        }
-    }
-    fermion_destroy(&batch);
+    const Grid *grid = &lattice->grid;
+    MultigridSettings stronger;
+    if (!plan_stronger(&stronger, grid->local, grid->size, &mg->plan))
+        return;
+    MultigridBytes now = multigrid_bytes(grid->local, grid->size, &mg->settings);
+    double added = multigrid_bytes(grid->local, grid->size, &stronger).lasting - now.lasting;
+    if (!is_available(lattice, 2 * added + (double)(lattice->most_bytes_in_use - lattice->bytes_in_use)))
+        return;
+    log_line(0, "# Multigrid converges slowly, and chooses smaller blocks or more vectors.");
+    levels_destroy(mg->fine);
+    mg->fine = NULL;
+    mg->settings = stronger;
 }
 
-/* Returns the members that failed. */
-static Members attempt(Multigrid *mg, Solve s, int iterations)
+static Attempt attempt(Multigrid *mg, const Dirac *d, Fermion x, Fermion b, int iterations, Outcome *each)
 {
-    bring_up_to_date(mg, s.d);
+    bring_up_to_date(mg, d);
     timer_start("mg_level_0");
-    s.max_iterations = (int)fmin(INT_MAX, (double)worst_outcome(s.each, s.open).iterations + iterations);
-    int members = __builtin_popcount(s.open);
-    for (int m = 0; m < s.x.members; m++)
-        s.each[m].residual = has_member(s.open, m) ? INFINITY : s.each[m].residual;
-    double before = s.x.lattice->work;
-    while (s.open)
-        run_cycle(mg, &s);
-    note_work(mg, s.d, members, s.x.lattice->work - before, s.gain);
-    log_changes(mg, s.d);
+    double before = x.lattice->work;
+    Attempt made = outer_solve(mg->fine, mg->plan.restart, d, x, b, iterations, each);
+    note_work(mg, d, __builtin_popcount(x.active), x.lattice->work - before, made.gain);
+    log_changes(mg, d);
     timer_stop();
-    return s.failed;
+    return made;
 }
 
 Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, int max_iterations, Outcome *each)
@@ -349,14 +299,21 @@ Members multigrid_solve(const Dirac *d, Fermion x, Fermion b, int max_iterations
     for (int m = 0; m < x.members; m++)
         if (has_member(x.active, m))
             each[m] = (Outcome){.target = each[m].target};
-    bool is_new = state_for(mg, d) == NEEDS_SET_UP;
-    Members failed = attempt(mg, (Solve){d, x, b, each, .open = x.active}, max_iterations);
-    /* A set-up cures neither a NaN nor what the last one did not cure. */
-    if (failed && !is_new && !mg->has_failed && isfinite(worst_outcome(each, failed).residual)) {
-        log_line(0, "# Multigrid has stagnated, and is set up anew.");
-        mg->state = NEEDS_SET_UP;
-        failed = attempt(mg, (Solve){d, x, b, each, .open = failed}, max_iterations);
+    for (;;) {
+        bool is_new = state_for(mg, d) == NEEDS_SET_UP;
+        Attempt made = attempt(mg, d, x, b, max_iterations, each);
+        x = fermion_only(x, made.failed);
+        /* A set-up cures neither a NaN nor what the last one did not cure. */
+        bool is_finite = isfinite(worst_outcome(each, made.failed).residual);
+        if (is_finite && made.failed && !is_new && !mg->has_failed) {
+            log_line(0, "# Multigrid has stagnated, and is set up anew.");
+            mg->state = NEEDS_SET_UP;
+        } else if (is_weak(mg, d, made)) {
+            strengthen(mg, x.lattice);
+        }
+        if (!made.failed || state_for(mg, d) != NEEDS_SET_UP) {
+            mg->has_failed = made.failed && is_finite;
+            return made.failed;
+        }
     }
-    mg->has_failed = failed && isfinite(worst_outcome(each, failed).residual);
-    return failed;
 }

@@ -31,12 +31,18 @@ MultigridBytes multigrid_bytes(const int local_extents[4], int ranks, const Mult
 /* For a solve, and for the hierarchy unless that is there. */
 bool multigrid_has_room(Gauge *gauge);
 
-/* The test vectors, for links that may come back, or NULL if there are none for them. The copy is on the host, where it
- * takes no room from the solves. Restore it, or give it to memory_release(). */
-void *multigrid_save(const Gauge *gauge);
-void multigrid_restore(Gauge *gauge, void *saved);
+/* A copy of the test vectors on the host, where it takes no room from the solves. */
+typedef struct {
+    void *data;
+    size_t bytes;
+} SavedVectors;
 
-/* The fine level, or NULL before the first solve. */
+/* For links that may come back; empty if there are no vectors for them. Restore it, or give its data to
+ * memory_release(). */
+SavedVectors multigrid_save(const Gauge *gauge);
+void multigrid_restore(Gauge *gauge, SavedVectors saved);
+
+/* The fine level, or NULL if the next solve has to make it. */
 struct Level *multigrid_levels(const Gauge *gauge);
 
 #endif

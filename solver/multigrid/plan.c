@@ -123,6 +123,26 @@ Plan plan_levels(const int local_extents[4], int ranks, const MultigridSettings 
     return plan;
 }
 
+static double vectors_per_site(const Plan *plan)
+{
+    const int *block = plan->level[0].block;
+    return (double)plan->level[0].vectors / (block[0] * block[1] * block[2] * block[3]);
+}
+
+bool plan_stronger(MultigridSettings *stronger, const int local_extents[4], int ranks, const Plan *plan)
+{
+    const double least_factor = 2.5;
+    for (int directions = 0; directions <= 4; directions++) {
+        *stronger = (MultigridSettings){0};
+        for (int mu = 0; mu < directions; mu++)
+            stronger->block[mu][0] = local_extents[mu] % 2 ? 0 : 2;
+        Plan next = plan_levels(local_extents, ranks, stronger, 0);
+        if (vectors_per_site(&next) > least_factor * vectors_per_site(plan))
+            return true;
+    }
+    return false;
+}
+
 void plan_log(const Plan *plan, double twist)
 {
     static const char *const keys[] = {

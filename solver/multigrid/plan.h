@@ -18,6 +18,10 @@ typedef struct {
 /* What the settings give is taken if it fits. `twist` is what their factors on the mass refer to. */
 Plan plan_levels(const int local_extents[4], int ranks, const MultigridSettings *settings, double twist);
 
+/* The settings for a first coarse level with some times as many numbers: those that would be chosen, with blocks of 2
+ * in as many directions as it takes. Returns false if there are none. */
+bool plan_stronger(MultigridSettings *stronger, const int local_extents[4], int ranks, const Plan *plan);
+
 /* Logs it as a block of the input. */
 void plan_log(const Plan *plan, double twist);
 

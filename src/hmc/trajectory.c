@@ -82,7 +82,7 @@ static void check_reversibility(Trajectory *t, Action *action, const Settings *s
 {
     Gauge *gauge = action->gauge, *end = gauge_create(gauge->lattice);
     gauge_copy(end, gauge);
-    void *vectors = multigrid_save(gauge);
+    SavedVectors vectors = multigrid_save(gauge);
     integrate(action, &settings->integrator, momenta, -settings->integrator.tau);
     t->reversed = true;
     t->reversed_change = energy_change(action, momenta, kinetic);
@@ -102,7 +102,8 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
     Algebra momenta = algebra_create(gauge->lattice);
     double kinetic = action_refresh(action, settings, momenta, stream, number);
     bool forced = number < settings->thermalisation_sweeps;
-    void *vectors = forced ? NULL : multigrid_save(gauge); /* the heatbaths may have made them, or made them better */
+    /* The heatbaths may have made them, or made them better. */
+    SavedVectors vectors = forced ? (SavedVectors){0} : multigrid_save(gauge);
     integrate(action, &settings->integrator, momenta, settings->integrator.tau);
 
     Trajectory t = {.energy_change = energy_change(action, momenta, kinetic)};
@@ -115,7 +116,7 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
 
     if (t.accepted) {
         gauge_project(gauge);
-        memory_release(gauge->lattice, vectors);
+        memory_release(gauge->lattice, vectors.data);
     } else {
         gauge_swap(gauge, start);
         multigrid_restore(gauge, vectors);

@@ -214,9 +214,9 @@ static void aged_vectors_are_refreshed_and_saved_ones_come_back(void **state)
 {
     Dirac d = light_operator(*state);
     Gauge *start = unit_links(*state), *turned = unit_links(*state);
-    assert_null(multigrid_save(d.gauge));
+    assert_null(multigrid_save(d.gauge).data);
     int at_first = iterations_of(&d, usual);
-    void *saved = multigrid_save(d.gauge);
+    SavedVectors saved = multigrid_save(d.gauge);
     gauge_copy(start, d.gauge);
     gauge_copy(turned, d.gauge);
     transform_links(turned);
@@ -258,14 +258,14 @@ static void rough_vectors_are_smoothed_before_they_cost_iterations(void **state)
 static void vectors_of_other_links_are_not_saved(void **state)
 {
     Dirac d = easy_operator(*state, 2);
-    void *saved = multigrid_save(d.gauge);
+    SavedVectors saved = multigrid_save(d.gauge);
     iterations_of(&d, usual);
     multigrid_restore(d.gauge, saved);
-    assert_null(multigrid_save(d.gauge));
+    assert_null(multigrid_save(d.gauge).data);
     iterations_of(&d, usual);
-    assert_non_null(multigrid_save(d.gauge));
+    assert_non_null(multigrid_save(d.gauge).data);
     gauge_set_unit(d.gauge);
-    assert_null(multigrid_save(d.gauge));
+    assert_null(multigrid_save(d.gauge).data);
 }
 
 /* The hierarchy is that of one flavour. Each shift is a member with its own nu. */
@@ -402,6 +402,87 @@ static void the_twist_of_the_last_level_adapts(void **state)
     assert_at_most(last->least_twist, raised / 2);
 }
 
+/* On so small a lattice the coarse level is nearly all of the counted work, until there is far too much smoothing. */
+static void the_smoothing_finds_its_share_from_either_side(void **state)
+{
+    int settled[2];
+    for (int k = 0; k < 2; k++) {
+        Dirac d = light_operator(*state);
+        MultigridSettings settings = *multigrid_settings(d.gauge);
+        settings.post_smoothing[0] = k ? 64 : 1;
+        multigrid_configure(d.gauge, &settings);
+        double work[8];
+        for (int n = 0; n < COUNT_OF(work); n++) {
+            double before = work_of_solves(d.gauge);
+            iterations_of(&d, usual);
+            work[n] = work_of_solves(d.gauge) - before;
+        }
+        assert_at_most(work[COUNT_OF(work) - 1], 0.9 * work[0]);
+        settled[k] = multigrid_levels(d.gauge)->plan.smoothing;
+        assert_in_range(settled[k], MAX_DEGREE, 4 * MAX_DEGREE);
+    }
+    assert_at_most(abs(settled[0] - settled[1]), MAX_DEGREE);
+}
+
+/* One vector for the whole lattice of a rank and a short restart, beyond the critical kappa of a rough field. */
+static Dirac operator_with_poor_settings(Lattice *lattice)
+{
+    Dirac d = {warm_links(lattice, 44, 0.4), 1, .kappa = 0.22, .twist = 1e-5};
+    MultigridSettings settings = {2, .vectors = {1}, .krylov_size = 1};
+    for (int mu = 0; mu < 4; mu++)
+        settings.block[mu][0] = lattice->grid.local[mu];
+    multigrid_configure(d.gauge, &settings);
+    return d;
+}
+
+/* Vectors that were saved before are too few to come back. */
+static void a_weak_hierarchy_gives_way_to_a_stronger_one(void **state)
+{
+    Dirac d = operator_with_poor_settings(*state), heavy = d;
+    heavy.rho = 2;
+    iterations_of(&heavy, usual);
+    assert_int_equal(multigrid_levels(d.gauge)->plan.vectors, 1);
+    SavedVectors saved = multigrid_save(d.gauge);
+    iterations_of(&d, usual);
+    assert_at_most(iterations_of(&d, usual), 30);
+    assert_true(multigrid_levels(d.gauge)->plan.vectors > 1);
+    long set_ups = calls("mg_setup");
+    multigrid_restore(d.gauge, saved);
+    assert_at_most(iterations_of(&d, usual), 30);
+    assert_int_equal(calls("mg_setup"), set_ups + 1);
+}
+
+static size_t no_memory(void)
+{
+    return 0;
+}
+
+static void a_weak_hierarchy_stays_if_memory_is_short(void **state)
+{
+    Lattice *lattice = *state;
+    Dirac d = operator_with_poor_settings(lattice);
+    lattice->backend.available = lattice->grid.rank == 0 ? no_memory : lattice->backend.available;
+    assert_true(iterations_of(&d, usual) > 60);
+    assert_int_equal(multigrid_levels(d.gauge)->plan.vectors, 1);
+}
+
+static void stronger_plans_come_to_an_end(void **state)
+{
+    (void)state;
+    const int local[] = {24, 12, 9, 16};
+    MultigridSettings settings = {2, .vectors = {4}, .block = {{8}, {6}, {9}, {8}}};
+    Plan plan = plan_levels(local, 1, &settings, 0);
+    const int volumes[] = {4 * 4 * 3 * 4, 2 * 2 * 3 * 4};
+    for (int k = 0; k < COUNT_OF(volumes); k++) {
+        assert_true(plan_stronger(&settings, local, 1, &plan));
+        plan = plan_levels(local, 1, &settings, 0);
+        const int *block = plan.level[0].block;
+        assert_int_equal(block[0] * block[1] * block[2] * block[3], volumes[k]);
+        assert_true(plan.level[plan.count - 1].is_direct && !plan.has_changed);
+    }
+    assert_false(plan_stronger(&settings, local, 1, &plan));
+}
+
 /* The second hierarchy is the first again: its random numbers are its own. */
 static void nothing_is_left_behind(void **state)
 {
@@ -413,7 +494,7 @@ static void nothing_is_left_behind(void **state)
         Dirac d = with_levels(operator_of_kind(TWISTED_CLOVER, gauge_create(lattice)), 3);
         gauge_copy(d.gauge, links);
         assert_true(solve_schur(&d, x[k], b, usual, NULL).converged);
-        void *saved = multigrid_save(d.gauge);
+        SavedVectors saved = multigrid_save(d.gauge);
         multigrid_restore(d.gauge, saved);
         step_links(d.gauge, 0.01, 3);
         iterations_of(&d, usual);
@@ -441,6 +522,10 @@ int main(void)
                                        cmocka_unit_test(a_mass_factor_of_one_adds_no_twist),
                                        cmocka_unit_test(plans_fit_their_lattices),
                                        cmocka_unit_test(the_twist_of_the_last_level_adapts),
+                                       cmocka_unit_test(the_smoothing_finds_its_share_from_either_side),
+                                       cmocka_unit_test(a_weak_hierarchy_gives_way_to_a_stronger_one),
+                                       cmocka_unit_test(a_weak_hierarchy_stays_if_memory_is_short),
+                                       cmocka_unit_test(stronger_plans_come_to_an_end),
                                        cmocka_unit_test(nothing_is_left_behind)};
     return run_lattice_tests(tests, COUNT_OF(tests), (int[]){4, 4, 4, 4});
 }
