@@ -101,12 +101,11 @@ Trajectory run_trajectory(Action *action, const Settings *settings, RandomStream
     gauge_copy(start, gauge);
     Algebra momenta = algebra_create(gauge->lattice);
     double kinetic = action_refresh(action, settings, momenta, stream, number);
-    bool forced = number < settings->thermalisation_sweeps;
-    /* The heatbaths may have made them, or made them better. */
-    SavedVectors vectors = forced ? (SavedVectors){0} : multigrid_save(gauge);
+    SavedVectors vectors = multigrid_save(gauge); /* the heatbaths may have made them, or made them better */
     integrate(action, &settings->integrator, momenta, settings->integrator.tau);
 
     Trajectory t = {.energy_change = energy_change(action, momenta, kinetic)};
+    bool forced = number < settings->thermalisation_sweeps;
     if (forced && !isfinite(t.energy_change))
         fail("trajectory %d would be accepted for thermalisation, but its change of energy is %f", number,
              t.energy_change);
