@@ -9,7 +9,7 @@ void replay_clear(Lattice *lattice, Replay *replay)
     *replay = (Replay){0};
 }
 
-/* Making a graph takes about as long as it saves in a dozen runs. */
+/* A graph takes time to make, and saves only what the host spends on launches. */
 static bool is_worth_a_graph(const Lattice *lattice, const Replay *replay)
 {
     enum { RUNS_BEFORE = 12 };
