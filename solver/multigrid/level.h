@@ -49,7 +49,7 @@ typedef struct Level {
     int extents[4], sites, width;
     int items; /* of twelve numbers, in a vector */
 
-    double lack_of_smoothing; /* on level 0: a running mean of what would have been best, less what the plan has */
+    double best_smoothing; /* on level 0: a running mean of what would have been best */
 
     /* Of a coarse level. */
     void *matrices;
@@ -147,7 +147,6 @@ void level_filter(const Level *level, const Dirac *d, Fermion v);
 void levels_set_up(Level *fine, const Dirac *d, int rounds);
 void levels_improve(Level *fine, const Dirac *d, int rounds);
 void levels_filter(Level *fine, const Dirac *d);
-
 void levels_rebuild(Level *fine, const Dirac *d);
 void levels_update(Level *fine, const Dirac *d);
 

@@ -52,13 +52,9 @@ static void adapt_smoothing(Level *fine, Progress progress)
         return;
     int *smoothing = &fine->plan.smoothing;
     double best = *smoothing * best_share / (1 - best_share) * progress.other_work / progress.smoothing_work;
-    fine->lack_of_smoothing +=
-        weight_of_news * (fmin(fmax(best, MAX_DEGREE), MOST_SMOOTHING) - *smoothing - fine->lack_of_smoothing);
-    if (fabs(fine->lack_of_smoothing) < 0.7 * MAX_DEGREE)
-        return;
-    double wanted = *smoothing + fine->lack_of_smoothing;
-    *smoothing = MAX_DEGREE * (int)round(wanted / MAX_DEGREE);
-    fine->lack_of_smoothing = wanted - *smoothing;
+    fine->best_smoothing += weight_of_news * (fmin(fmax(best, MAX_DEGREE), MOST_SMOOTHING) - fine->best_smoothing);
+    if (fabs(fine->best_smoothing - *smoothing) >= 0.7 * MAX_DEGREE)
+        *smoothing = MAX_DEGREE * (int)round(fine->best_smoothing / MAX_DEGREE);
 }
 
 /* One cycle of GCR, in single precision, for some of the open members. */

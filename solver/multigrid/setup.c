@@ -7,7 +7,6 @@
 #include "lattice/arrays.h"
 
 #include <math.h>
-
 #include <string.h>
 
 /* Batches of about equal size. Those of the fine level are smaller, to save memory. */

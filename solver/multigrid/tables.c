@@ -201,8 +201,12 @@ Level *levels_create(Lattice *lattice, int count, const LevelPlan *plans)
     Level *levels = checked_calloc(count, sizeof *levels);
     for (int depth = 0; depth < count; depth++) {
         Level *level = &levels[depth];
-        *level =
-            (Level){lattice, depth, plans[depth], depth + 1 < count ? level + 1 : NULL, .items = lattice->layout.sites};
+        *level = (Level){lattice,
+                         depth,
+                         plans[depth],
+                         depth + 1 < count ? level + 1 : NULL,
+                         .items = lattice->layout.sites,
+                         .best_smoothing = plans[depth].smoothing};
         for (int mu = 0; mu < 4; mu++)
             level->extents[mu] = depth ? level[-1].extents[mu] / plans[depth - 1].block[mu] : lattice->grid.local[mu];
         level->sites = volume_of(level->extents);

@@ -1,6 +1,7 @@
 #include "hmc/journal.h"
 
 #include "base/log.h"
+#include "base/timer.h"
 #include "io/gauge_file.h"
 #include "io/system.h"
 #include "io/text_file.h"
@@ -17,9 +18,11 @@ static const char journal_file[] = "hmc_tm.unfinished";
 void journal_write(const Grid *grid, const Journal *j)
 {
     const Checkpoint *c = &j->checkpoint;
+    timer_start("write_small_files");
     text_file_replace(grid, journal_file, "run %d %d\nsafe %d %d\ncheckpoint %d %d %s %.17g %" PRIu64 " %d %d\n%s",
                       j->first, j->length, j->safe, j->counter, c->store, c->trajectory, c->file[0] ? c->file : "-",
                       c->plaquette, c->slices, c->is_kept, c->work_is_due, j->marks);
+    timer_stop();
 }
 
 void journal_remove(const Grid *grid)

@@ -124,9 +124,7 @@ static int trajectories_left(const Job *job)
 static void write_journal(Job *job)
 {
     job->journal.length = job->run->settings.run_length;
-    timer_start("write_small_files");
     journal_write(&job->run->lattice->grid, &job->journal);
-    timer_stop();
 }
 
 static void store(Job *job, bool is_kept, uint64_t slices, bool measurements_are_due)
@@ -167,9 +165,7 @@ static void do_due_work(Job *job)
     }
     measure_all(job, c->slices);
     c->work_is_due = false;
-    timer_start("write_small_files");
     journal_write(&job->run->lattice->grid, &job->journal);
-    timer_stop();
 }
 
 /* The measurements draw their slices ahead of the checkpoint, which then holds the stream as the next trajectory needs
